@@ -1,0 +1,12 @@
+"""Pull speech out of noise, and show how it was done.
+
+Audio is a plain array with time on the last axis, and its rate is always explicit. Names load on
+first use, so that importing the package costs nothing.
+"""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The public names are listed once, in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

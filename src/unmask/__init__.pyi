@@ -1,0 +1,3 @@
+from .errors import UnmaskError as UnmaskError
+
+__version__: str

@@ -1,0 +1,31 @@
+"""The `unmask` command. It parses, calls and prints.
+
+Command modules import the library inside their functions, so that `--help` answers at once.
+"""
+
+import sys
+
+import typer
+
+from unmask.errors import UnmaskError
+
+app = typer.Typer(
+    help="Pull speech out of noise, and show how it was done.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+COMMANDS = ()
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="unmask")
+    except (UnmaskError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

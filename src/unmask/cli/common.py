@@ -1,0 +1,33 @@
+"""Options and the progress bar that commands share."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from unmask.progress import Item
+
+Speech = Annotated[
+    Path,
+    Option(metavar="DIR_OR_LIST", help="Clean speech: a folder, or a text file that lists paths."),
+]
+Noise = Annotated[
+    Path, Option(metavar="FILE_OR_DIR", help="A noise recording, or a folder of them.")
+]
+OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
+Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
+
+
+def progress_bar(items: Iterable[Item], description: str, total: int, /) -> Iterator[Item]:
+    """Show progress on standard error, when that is a terminal."""
+    if not sys.stderr.isatty():
+        return iter(items)
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    return iter(track(items, escape(description), total, console=console, transient=True))

@@ -1,0 +1,1 @@
+"""Finding and splitting speech, generating noise, and mixing the two."""

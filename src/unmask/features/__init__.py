@@ -1,0 +1,1 @@
+"""What estimators see: envelopes and amplitude modulation spectrograms."""

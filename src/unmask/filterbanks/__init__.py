@@ -1,0 +1,1 @@
+"""Analysis into frequency bands, and synthesis from masked bands."""

@@ -1,0 +1,1 @@
+"""Ideal masks and local SNR, from separate speech and noise."""

@@ -1,0 +1,1 @@
+"""Scores. Each takes the reference first and the estimate second."""

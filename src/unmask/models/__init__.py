@@ -1,0 +1,1 @@
+"""The assembled path, its file format and the driver that runs it."""

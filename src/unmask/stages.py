@@ -1,0 +1,123 @@
+"""The contract that every step from audio to audio follows.
+
+    audio -> features -> estimator -> mask -> synthesis -> audio
+
+A stage is a frozen dataclass of settings. Its `start` returns a runner, which holds all running
+state. Blocks have time on the last axis and may have any length, zero included; the joined outputs
+of `process` and `flush` do not depend on how the input was cut.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Replay = Callable[[], Iterable[Array]]
+"""Gives the blocks of one recording, from its start, each time it is called."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Where time-frequency units lie. Frame t is centred at `start_s + t * hop_s`."""
+
+    centres_hz: Array
+    start_s: float
+    hop_s: float
+
+    def times_s(self, frames: int) -> Array:
+        return self.start_s + self.hop_s * np.arange(frames)
+
+
+@dataclass(frozen=True, eq=False)
+class TimeFrequency:
+    """A mask, SNR map or feature array, shaped (bands, ..., frames), with its axes."""
+
+    values: Array
+    grid: Grid
+
+    @property
+    def centres_hz(self) -> Array:
+        return self.grid.centres_hz
+
+    @property
+    def times_s(self) -> Array:
+        return self.grid.times_s(self.values.shape[-1])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+
+class Runner(Protocol):
+    """The running state of a feature stage or an estimator."""
+
+    def process(self, block: Array, /) -> Array:
+        """Take the next block and return the output that is now final."""
+
+    def flush(self) -> Array:
+        """End the input and return the output that was held back."""
+
+
+class Features(Protocol):
+    """Turns one channel, (samples,), into magnitudes, (bands, ..., frames)."""
+
+    def working_rate_hz(self, rate_hz: int) -> int:
+        """The rate at which to run on a recording of this rate. The driver resamples to it."""
+
+    def grid(self, rate_hz: int) -> Grid: ...
+
+    def start(self, rate_hz: int) -> Runner: ...
+
+
+@runtime_checkable
+class Normalised(Protocol):
+    """Features that are divided by a statistic of the whole recording, found in a first pass."""
+
+    def divisor(self, replay: Replay, rate_hz: int) -> Array:
+        """The statistic of one channel, shaped to divide that channel's features."""
+
+
+class Estimator(Protocol):
+    """Turns features into a mask, (bands, frames), with one frame out for each frame in."""
+
+    @property
+    def lookahead_frames(self) -> int:
+        """How many later frames a decision may wait for."""
+
+    def start(self) -> Runner: ...
+
+
+class SynthesisRunner(Protocol):
+    """Weights audio, (channels, samples), by a mask whose frames may arrive later than it."""
+
+    def process(self, audio: Array, mask: Array, /) -> Array: ...
+
+    def flush(self) -> Array: ...
+
+
+class Synthesis(Protocol):
+    """Rebuilds masked audio, aligned with the input to the sample and of the same length."""
+
+    def grid(self, rate_hz: int) -> Grid:
+        """The units of the mask that it takes."""
+
+    def lookahead(self, rate_hz: int) -> int:
+        """How many later samples an output sample may wait for, given a prompt estimator."""
+
+    def start(self, rate_hz: int, channels: int) -> SynthesisRunner: ...
+
+
+def join(*blocks: Array) -> Array:
+    """Join blocks along time."""
+    return np.concatenate(blocks, axis=-1)
+
+
+def run_whole(runner: Runner, whole: Array) -> Array:
+    """Pass one whole input through a fresh runner."""
+    return join(runner.process(whole), runner.flush())

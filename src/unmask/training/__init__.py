@@ -1,0 +1,1 @@
+"""Recipes: each turns speech and noise into a model."""
