@@ -1,0 +1,78 @@
+"""Mixing speech and noise at an exact SNR."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmask.audio.arrays import as_mono, check_rate
+from unmask.corpus.noise import Noise
+from unmask.errors import UnmaskError
+from unmask.stages import Array
+
+MARGIN_S = 0.25
+LONGEST_MARGIN_S = 60.0
+SNR_LIMIT_DB = 100.0
+_DRAWS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Two stems of one length, (samples,). The speech has `margin` zeros at each end."""
+
+    speech: Array
+    noise: Array
+    rate_hz: int
+    snr_db: float
+    margin: int
+
+    @property
+    def noisy(self) -> Array:
+        return self.speech + self.noise
+
+    @property
+    def extent(self) -> slice:
+        """Where the speech lies: everything but the margins."""
+        return slice(self.margin, len(self.speech) - self.margin)
+
+
+def mix(
+    speech: Array,
+    noise: Noise | Array,
+    rate_hz: int,
+    snr_db: float,
+    *,
+    seed: int | np.random.Generator = 0,
+    margin_s: float = MARGIN_S,
+) -> Mixture:
+    """Add a random segment of noise that starts `margin_s` before the speech and ends as late.
+
+    The speech keeps its level. The noise is scaled so that 10 log10(speech energy / noise energy)
+    over the speech's extent, without the margins, is `snr_db`.
+    """
+    speech, rate_hz = as_mono(speech, "speech"), check_rate(rate_hz)
+    if not isinstance(noise, Noise):
+        noise = Noise("array", (as_mono(noise, "noise"),), rate_hz)
+    if noise.rate_hz != rate_hz:
+        raise UnmaskError(
+            f"the noise is at {noise.rate_hz} Hz and the speech at {rate_hz} Hz; "
+            "load both at one rate"
+        )
+    if not abs(snr_db) <= SNR_LIMIT_DB:
+        raise UnmaskError(f"the SNR is {snr_db} dB; give one within ±{SNR_LIMIT_DB:g} dB")
+    if not 0 <= margin_s <= LONGEST_MARGIN_S:
+        raise UnmaskError(f"the margin is {margin_s} s; give 0 to {LONGEST_MARGIN_S:g} s")
+    if not speech.any():
+        raise UnmaskError("the speech is silent, so it has no SNR; give a recording with sound")
+    margin = round(margin_s * rate_hz)
+    rng = np.random.default_rng(seed)
+    for _ in range(_DRAWS):  # A recording of separate events may have silent stretches.
+        segment = noise.segment(len(speech) + 2 * margin, rng)
+        if noise_norm := _norm(segment[margin : margin + len(speech)]):
+            gain = _norm(speech) / noise_norm * 10 ** (-snr_db / 20)
+            scaled = (segment * np.float64(gain)).astype(np.float32)
+            return Mixture(np.pad(speech, margin), scaled, rate_hz, float(snr_db), margin)
+    raise UnmaskError(f"the noise {noise.name} is almost all silence; trim the silence from it")
+
+
+def _norm(samples: Array) -> float:
+    return float(np.linalg.norm(samples.astype(np.float64)))
