@@ -1,0 +1,63 @@
+"""Finding and removing the delay between a recording and its reference."""
+
+import numpy as np
+
+from unmask.stages import Array
+
+SEARCH_S = 5
+"""Delays are sought up to this far, plus the difference in length, but never past a minute."""
+_LONGEST_SEARCH_S = 60
+_EXCERPT_S = 8
+# Unrelated recordings peak at 5 to 10 times the RMS of their correlation.
+_PROMINENCE = 12
+_RIVAL = 0.7
+
+
+def find_lag(clean: Array, processed: Array, rate_hz: int) -> int | None:
+    """How many samples `processed` is late (negative: early), or None if no lag stands out.
+
+    Both are float32 (samples,). The lag is the peak of the whitened cross-correlation over the
+    loudest 8 s of `clean`. Sound that keeps no waveform, such as vocoded speech, has no peak.
+    """
+    start = _loudest_start(clean, rate_hz)
+    excerpt = clean[start : start + _EXCERPT_S * rate_hz]
+    reach = min(SEARCH_S * rate_hz + abs(len(clean) - len(processed)), _LONGEST_SEARCH_S * rate_hz)
+    begin = max(start - reach, 0)
+    searched = processed[begin : start + len(excerpt) + reach]
+    if not (excerpt.any() and searched.any()):
+        return None
+    lags = np.arange(1 - len(excerpt), len(searched)) + begin - start
+    strength = np.abs(_whitened_correlation(excerpt, searched))
+    if strength.max() <= _PROMINENCE * np.sqrt(np.mean(strength**2)):
+        return None
+    # Repeated material and strong echoes give several peaks: take the one nearest to no delay.
+    rivals = lags[strength >= _RIVAL * strength.max()]
+    near = np.abs(lags - rivals[np.abs(rivals).argmin()]) <= rate_hz // 1000
+    return int(lags[near][strength[near].argmax()])
+
+
+def overlap(clean: Array, processed: Array, lag: int) -> tuple[Array, Array]:
+    """Views of the stretch that both signals, (..., samples), hold once the lag is removed."""
+    clean, processed = clean[..., max(-lag, 0) :], processed[..., max(lag, 0) :]
+    length = min(clean.shape[-1], processed.shape[-1])
+    return clean[..., :length], processed[..., :length]
+
+
+def _loudest_start(x: Array, rate_hz: int) -> int:
+    if len(x) <= _EXCERPT_S * rate_hz:
+        return 0
+    seconds = x[: len(x) // rate_hz * rate_hz].reshape(-1, rate_hz)
+    levels = np.sqrt(np.einsum("st,st->s", seconds, seconds))
+    return int(np.convolve(levels, np.ones(_EXCERPT_S), "valid").argmax()) * rate_hz
+
+
+def _whitened_correlation(x: Array, y: Array) -> Array:
+    """At shifts of y from 1 - len(x) to len(y) - 1. Whitening removes the pitch's side peaks."""
+    count = len(x) + len(y) - 1
+    size = 1 << count.bit_length()
+    cross = np.fft.rfft(x[::-1] / np.abs(x).max(), size, norm="ortho")
+    cross *= np.fft.rfft(y / np.abs(y).max(), size, norm="ortho")
+    magnitude = np.abs(cross)
+    # The floor keeps bands that hold only rounding noise from being raised too.
+    cross /= magnitude + 1e-3 * magnitude.mean()
+    return np.fft.irfft(cross, size)[:count]
