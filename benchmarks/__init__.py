@@ -1,0 +1,1 @@
+"""Speed ratios against plain SciPy versions and peers. Run `python -m benchmarks --help`."""
