@@ -17,3 +17,12 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # A read-only install with no home folder has nowhere to cache.
         compiled.enable_caching()
     return compiled
+
+
+@kernel
+def clear_tiny(state: Any) -> None:
+    """Zero filter states that have all but decayed: denormal numbers are slow to compute with."""
+    flat = state.reshape(-1)
+    for index in range(flat.size):
+        if abs(flat[index]) < 1e-18:
+            flat[index] = 0.0

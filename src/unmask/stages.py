@@ -67,9 +67,6 @@ class Runner(Protocol):
 class Features(Protocol):
     """Turns one channel, (samples,), into magnitudes, (bands, ..., frames)."""
 
-    def working_rate_hz(self, rate_hz: int) -> int:
-        """The rate at which to run on a recording of this rate. The driver resamples to it."""
-
     def grid(self, rate_hz: int) -> Grid: ...
 
     def start(self, rate_hz: int) -> Runner: ...
@@ -104,11 +101,17 @@ class SynthesisRunner(Protocol):
 class Synthesis(Protocol):
     """Rebuilds masked audio, aligned with the input to the sample and of the same length."""
 
+    def working_rate_hz(self, rate_hz: int) -> int:
+        """The rate at which the path runs on a recording of this rate."""
+
     def grid(self, rate_hz: int) -> Grid:
         """The units of the mask that it takes."""
 
     def lookahead(self, rate_hz: int) -> int:
         """How many later samples an output sample may wait for, given a prompt estimator."""
+
+    def unit_energy(self, x: Array, rate_hz: int) -> Array:
+        """The energy of one whole channel in each unit, (bands, frames), for ideal masks."""
 
     def start(self, rate_hz: int, channels: int) -> SynthesisRunner: ...
 
@@ -121,3 +124,22 @@ def join(*blocks: Array) -> Array:
 def run_whole(runner: Runner, whole: Array) -> Array:
     """Pass one whole input through a fresh runner."""
     return join(runner.process(whole), runner.flush())
+
+
+class Chain:
+    """Two runners, one after the other."""
+
+    def __init__(self, first: Runner, second: Runner) -> None:
+        self._first, self._second = first, second
+
+    def process(self, block: Array) -> Array:
+        return self._second.process(self._first.process(block))
+
+    def flush(self) -> Array:
+        return run_whole(self._second, self._first.flush())
+
+
+def top_gain(mask: Array) -> Array:
+    """The gain that sound above a mask's range follows: the mean of its top eighth of bands."""
+    bands = max(1, len(mask) // 8)
+    return np.add.reduce(mask[-bands:]) / bands

@@ -7,6 +7,11 @@ import sys
 
 import typer
 
+from unmask.cli.enhance import enhance
+from unmask.cli.ideal import ideal
+from unmask.cli.train import train
+from unmask.cli.mix import mix
+from unmask.cli.noise import noise
 from unmask.errors import UnmaskError
 
 app = typer.Typer(
@@ -18,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = ()
+COMMANDS = (enhance, train, ideal, , noise, mix)
 for command in COMMANDS:
     app.command()(command)
 

@@ -31,3 +31,12 @@ def progress_bar(items: Iterable[Item], description: str, total: int, /) -> Iter
 
     console = Console(stderr=True)
     return iter(track(items, escape(description), total, console=console, transient=True))
+
+
+def warn_of_clipping(path: Path, clipped: int) -> None:
+    if clipped:
+        print(
+            f"warning: {path}: {clipped} samples were clipped at full scale; "
+            "a float WAV or a quieter input avoids that",
+            file=sys.stderr,
+        )

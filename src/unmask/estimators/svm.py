@@ -1,0 +1,91 @@
+"""Spectro-temporal integration of GMM posteriors (May, Bentsen and Dau 2015, sections 2.2, 3.2).
+
+The paper's plus-shaped window spans "8 adjacent frequency channels and 3 time frames". It is read
+here as the unit itself, four bands on each side, and the two frames before: eleven inputs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unmask.estimators.framewise import WithContext
+from unmask.estimators.gmm import Gmm
+from unmask.stages import Array, Chain
+
+SIDE_BANDS = 4
+PAST_FRAMES = 2
+MOST_FRAMES = 20_000  # Ample for eleven weights; shorter windows give many more.
+
+
+@dataclass(frozen=True, eq=False)
+class GmmSvm:
+    """A binary mask: 1 where `weights`, (bands, 11), on the window exceed `thresholds`."""
+
+    gmm: Gmm
+    weights: Array
+    thresholds: Array
+    lookahead_frames = 0
+
+    def start(self) -> Chain:
+        def decide(probabilities: Array) -> Array:
+            scores = _scores(self.weights, _plus(probabilities))
+            return (scores > self.thresholds[:, None]).astype(np.float32)
+
+        return Chain(WithContext(self.gmm.speech_probability), WithContext(decide, PAST_FRAMES))
+
+
+def _plus(probabilities: Array) -> list[Array]:
+    """The window's inputs, each (bands, frames), for all but the first PAST_FRAMES frames."""
+    bands, frames = len(probabilities), probabilities.shape[1] - PAST_FRAMES
+    present = np.pad(probabilities[:, PAST_FRAMES:], ((SIDE_BANDS, SIDE_BANDS), (0, 0)))
+    across = [present[first : first + bands] for first in range(2 * SIDE_BANDS + 1)]
+    return across + [probabilities[:, first : first + frames] for first in range(PAST_FRAMES)]
+
+
+def _scores(weights: Array, inputs: Sequence[Array]) -> Array:
+    scores = np.zeros_like(inputs[0])
+    for weight, values in zip(weights.T, inputs, strict=True):
+        scores += weight[:, None] * values
+    return scores
+
+
+def fit_svm(
+    gmm: Gmm, training: Sequence[tuple[Array, Array]], validation: Sequence[tuple[Array, Array]]
+) -> GmmSvm:
+    """Fit each band's SVM, then its threshold. Both sets hold (features, ideal mask) pairs."""
+    from sklearn.svm import LinearSVC
+
+    inputs, labels = _examples(gmm, training)
+    step = -(-labels.shape[1] // MOST_FRAMES)
+    weights = np.zeros((len(labels), len(inputs)), np.float32)
+    weights[:, SIDE_BANDS] = 1  # A band with only one class keeps its own posterior.
+    for band, is_speech in enumerate(labels[:, ::step]):
+        if 0 < is_speech.mean() < 1:
+            svm = LinearSVC(C=1, class_weight="balanced", dual=False, tol=1e-3)
+            weights[band] = svm.fit(inputs[:, band, ::step].T, is_speech).coef_[0]
+    inputs, labels = _examples(gmm, validation)
+    thresholds = list(map(best_threshold, _scores(weights, list(inputs)), labels))
+    return GmmSvm(gmm, weights, np.array(thresholds, np.float32))
+
+
+def _examples(gmm: Gmm, pairs: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+    inputs = [
+        np.array(
+            _plus(np.pad(gmm.speech_probability(features), ((0, 0), (PAST_FRAMES, 0)), "edge"))
+        )
+        for features, _ in pairs
+    ]
+    return np.concatenate(inputs, axis=-1), np.concatenate([mask for _, mask in pairs], axis=-1)
+
+
+def best_threshold(scores: Array, is_speech: Array) -> float:
+    """The threshold on `scores` that gives the highest HIT - FA."""
+    if is_speech.all() or not is_speech.any():
+        return float(np.finfo(np.float32).max) * (-1 if is_speech.all() else 1)
+    order = np.argsort(scores)
+    scores, is_speech = scores[order], is_speech[order]
+    # HIT - FA when everything up to and including each score is rejected.
+    merit = np.cumsum(~is_speech) / np.sum(~is_speech) - np.cumsum(is_speech) / np.sum(is_speech)
+    merit[:-1][scores[:-1] == scores[1:]] = -np.inf
+    return float(scores[np.argmax(merit)])

@@ -1,0 +1,124 @@
+"""Logarithmically scaled AMS features (May, Bentsen and Dau 2015, section 2.1 and Table 1).
+
+Each median-normalised envelope passes through a first-order low-pass at 1.024 / window and
+second-order band-passes (Q = 1) at each octave above it, up to 1024 Hz. A feature is the RMS of one
+filter's output in one frame. The envelope is not decimated.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmask.audio.arrays import as_audio
+from unmask.errors import UnmaskError
+from unmask.features.envelopes import Rectifier, envelope_medians
+from unmask.filterbanks.framing import SubbandEnergy, frame_grid, hop_samples
+from unmask.filterbanks.gammatone import GammatoneBank, bank_for
+from unmask.jit import clear_tiny, kernel
+from unmask.lanes import LANES, load, store
+from unmask.stages import Array, Grid, Replay
+
+_GOLDEN = (1 + np.sqrt(5)) / 2  # A band-pass with Q = 1 has its edges at centre / and * this.
+
+
+@dataclass(frozen=True)
+class LogAms:
+    """Features shaped (bands, modulation filters, frames), the low-pass first."""
+
+    bank: GammatoneBank = field(default_factory=GammatoneBank)
+    window_ms: float = 32
+    top_modulation_hz: float = 1024
+
+    def __post_init__(self) -> None:
+        hop_samples(self.window_ms, self.bank.rate_hz)
+        if not 1024 / self.window_ms <= self.top_modulation_hz < self.bank.rate_hz / 2 / _GOLDEN:
+            raise UnmaskError(
+                f"top_modulation_hz={self.top_modulation_hz:g} must be at least the low-pass "
+                f"cut-off, {1024 / self.window_ms:g} Hz, and its band must end below the Nyquist "
+                f"frequency, {self.bank.rate_hz / 2:g} Hz"
+            )
+
+    @property
+    def modulation_hz(self) -> Array:
+        """The low-pass cut-off, then the band-pass centres."""
+        cutoff_hz = 1024 / self.window_ms
+        return cutoff_hz * 2.0 ** np.arange(int(np.log2(self.top_modulation_hz / cutoff_hz)) + 1)
+
+    def grid(self, rate_hz: int) -> Grid:
+        return frame_grid(self.bank, self.window_ms)
+
+    def divisor(self, replay: Replay, rate_hz: int) -> Array:
+        # Every step after the envelope scales with it, so dividing can wait until the end.
+        return envelope_medians(replay, self.bank)[:, None, None]
+
+    def start(self, rate_hz: int) -> "ModulationRms":
+        hop = hop_samples(self.window_ms, rate_hz)
+        return ModulationRms(self.bank, hop, self.modulation_hz[:1], self.modulation_hz[1:])
+
+
+class ModulationRms(SubbandEnergy):
+    """RMS of low-passed, then band-passed envelopes, (bands, filters, frames), not normalised."""
+
+    def __init__(self, bank: GammatoneBank, hop: int, cutoffs_hz: Array, centres_hz: Array) -> None:
+        super().__init__(bank, hop, len(cutoffs_hz) + len(centres_hz))
+        self._rectify = Rectifier(bank)
+        # Butterworth filters by the bilinear transform, as rows of (gain, damping, stiffness).
+        k = np.tan(np.pi * cutoffs_hz / bank.rate_hz)
+        low_passes = np.array([k, 0 * k, 2 * k]) / (1 + k)
+        low, high = np.tan(np.pi * np.outer([1 / _GOLDEN, _GOLDEN], centres_hz) / bank.rate_hz)
+        width, square = high - low, low * high
+        band_passes = np.array([width, 1 - width + square, 4 * square]) / (1 + width + square)
+        self._filters = np.hstack([low_passes, band_passes]).astype(np.float32)
+        self._state = np.zeros((self._filters.shape[1], 2, bank.coefficients.shape[1]), np.float32)
+
+    def accumulate(self, subbands: Array, position: int, sums: Array) -> None:
+        _add_power(self._rectify(subbands), self._filters, self._state, position, self.hop, sums)
+
+    def process(self, block: Array) -> Array:
+        power = super().process(block)
+        np.sqrt(power, out=power)
+        power *= self._filters[0, :, None]
+        return power
+
+
+def ams(
+    x: ArrayLike, rate_hz: int, window_ms: float = 32, *, bank: GammatoneBank | None = None
+) -> Array:
+    """AMS features, (..., bands, modulation filters, frames), normalised and uncompressed.
+
+    Frame t covers one window from t quarter-windows on. `LogAms` gives the axes.
+
+    >>> ams(np.zeros(16000), 16000).shape
+    (31, 6, 122)
+    """
+    audio = as_audio(x)
+    if audio.ndim == 2:
+        return np.stack([ams(channel, rate_hz, window_ms, bank=bank) for channel in audio])
+    stage = LogAms(bank_for(rate_hz, bank), window_ms)
+    features = stage.start(stage.bank.rate_hz).process(audio)
+    features /= stage.divisor(lambda: [audio], rate_hz)
+    return features
+
+
+@kernel
+def _add_power(
+    envelopes: Array, filters: Array, state: Array, position: int, hop: int, sums: Array
+) -> None:
+    """Each filter keeps a level and its slope, which stays precise in float32 at a few hertz."""
+    for output in range(len(state)):
+        damping, stiffness = filters[1, output], filters[2, output]
+        memory, totals = state[output], sums[output]
+        for lane in range(0, envelopes.shape[1], LANES):
+            level, slope = load(memory, 0, lane), load(memory, 1, lane)
+            for index in range(position // hop, (position + len(envelopes) - 1) // hop + 1):
+                total, first = load(totals, index, lane), index * hop - position
+                for n in range(max(first, 0), min(first + hop, len(envelopes))):
+                    step = load(envelopes, n, lane) + damping * slope - stiffness * level
+                    value = step + slope if damping else step + 2.0 * level
+                    level, slope = level + step, step
+                    total += value * value
+                store(totals, index, lane, total)
+            store(memory, 0, lane, level)
+            store(memory, 1, lane, slope)
+    clear_tiny(state)

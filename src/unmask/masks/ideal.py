@@ -1,0 +1,56 @@
+"""Ideal masks, from the separate speech and noise of a mixture."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmask.audio.arrays import as_mono, check_rate
+from unmask.audio.resampling import resample
+from unmask.errors import UnmaskError
+from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
+from unmask.stages import Array, Synthesis, TimeFrequency
+
+PAPER_UNITS = GammatoneSynthesis()
+CRITERION_DB = -5.0
+
+
+def unit_energy(x: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS) -> TimeFrequency:
+    """The energy of one channel in each time-frequency unit of a synthesis."""
+    working_hz = synthesis.working_rate_hz(check_rate(rate_hz))
+    energy = synthesis.unit_energy(resample(as_mono(x), rate_hz, working_hz), working_hz)
+    return TimeFrequency(energy, synthesis.grid(working_hz))
+
+
+def ideal_binary_mask(
+    speech: ArrayLike,
+    noise: ArrayLike,
+    rate_hz: int,
+    synthesis: Synthesis = PAPER_UNITS,
+    criterion_db: float = CRITERION_DB,
+) -> TimeFrequency:
+    """1 in the units whose SNR exceeds the local criterion, else 0; (bands, frames)."""
+    if not abs(criterion_db) <= 100:
+        raise UnmaskError(f"criterion_db={criterion_db:g} must be from -100 to 100")
+    target, masker = _energies(speech, noise, rate_hz, synthesis)
+    kept = target.values > masker * 10 ** (criterion_db / 10)
+    return TimeFrequency(kept.astype(np.float32), target.grid)
+
+
+def ideal_ratio_mask(
+    speech: ArrayLike, noise: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS
+) -> TimeFrequency:
+    """sqrt(S / (S + N)) of the units' energies, and 0 where both are nil; (bands, frames)."""
+    target, masker = _energies(speech, noise, rate_hz, synthesis)
+    total = np.maximum(target.values + masker, np.finfo(np.float32).tiny)
+    return TimeFrequency(np.sqrt(target.values / total), target.grid)
+
+
+def _energies(
+    speech: ArrayLike, noise: ArrayLike, rate_hz: int, synthesis: Synthesis
+) -> tuple[TimeFrequency, Array]:
+    target, masker = as_mono(speech, "speech"), as_mono(noise, "noise")
+    if len(target) != len(masker):
+        raise UnmaskError(
+            f"speech has {len(target)} samples and noise {len(masker)}; "
+            "give the two stems of one mixture"
+        )
+    return unit_energy(target, rate_hz, synthesis), unit_energy(masker, rate_hz, synthesis).values

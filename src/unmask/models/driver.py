@@ -1,0 +1,151 @@
+"""The one driver: it runs a model's stages on arrays, files and live streams.
+
+It alone resamples, shares a mask between channels and limits the attenuation.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from unmask.audio.resampling import Resampler
+from unmask.errors import UnmaskError
+from unmask.models.high_band import HighBand
+from unmask.models.model import Model
+from unmask.stages import (
+    Array,
+    Estimator,
+    Features,
+    Normalised,
+    Replay,
+    Runner,
+    Synthesis,
+    join,
+    run_whole,
+)
+
+BLOCK = 1 << 17
+
+
+def blocks_of(audio: Array) -> Replay:
+    """Replay an array, (channels, samples), in blocks that bound the stages' working memory."""
+    return lambda: (audio[:, start : start + BLOCK] for start in range(0, audio.shape[1], BLOCK))
+
+
+def run(runner: Runner, blocks: Iterable[Array]) -> Iterator[Array]:
+    for block in blocks:
+        yield runner.process(block)
+    yield runner.flush()
+
+
+def at_rate(replay: Replay, rate_hz: int, working_hz: int, channels: int) -> Replay:
+    if rate_hz == working_hz:
+        return replay
+    return lambda: run(Resampler(rate_hz, working_hz, channels), replay())
+
+
+def floor_for(model: Model, max_attenuation_db: float | None) -> float:
+    if max_attenuation_db is None:
+        return model.floor
+    if not max_attenuation_db >= 0:
+        raise UnmaskError(f"max_attenuation_db={max_attenuation_db:g} must be 0 or more")
+    return 10 ** (-max_attenuation_db / 20)
+
+
+class SharedMask:
+    """Audio at the working rate, (channels, samples), to one mask for all channels.
+
+    Features are pooled, not the audio: a sum of channels cancels speech that reaches them at
+    different times or in opposite phase.
+    """
+
+    def __init__(
+        self,
+        features: Features,
+        estimator: Estimator,
+        rate_hz: int,
+        channels: int,
+        replay: Replay | None,
+    ) -> None:
+        self._divisor = None
+        if isinstance(features, Normalised):
+            if replay is None:
+                raise UnmaskError("this model needs the whole recording first, so it cannot stream")
+            each = [partial(_channel, replay, channel) for channel in range(channels)]
+            self._divisor = _pool([features.divisor(one, rate_hz) for one in each])
+        self._features = [features.start(rate_hz) for _ in range(channels)]
+        self._estimator = estimator.start()
+
+    def process(self, block: Array) -> Array:
+        each = [runner.process(block[index]) for index, runner in enumerate(self._features)]
+        return self._estimator.process(self._normalise(each))
+
+    def flush(self) -> Array:
+        each = [runner.flush() for runner in self._features]
+        return run_whole(self._estimator, self._normalise(each))
+
+    def _normalise(self, each: list[Array]) -> Array:
+        return _pool(each) if self._divisor is None else _pool(each) / self._divisor
+
+
+def _channel(replay: Replay, channel: int) -> Iterator[Array]:
+    return (block[channel] for block in replay())
+
+
+def _pool(each: list[Array]) -> Array:
+    return each[0] if len(each) == 1 else np.sqrt(np.mean(np.square(each), axis=0))
+
+
+class Masking:
+    """Audio, (channels, samples) at any rate, to masked audio with the same rate and timing.
+
+    `masker` turns the audio, at the synthesis's working rate, into the mask.
+    """
+
+    def __init__(
+        self, masker: Runner, synthesis: Synthesis, floor: float, rate_hz: int, channels: int
+    ) -> None:
+        working_hz = synthesis.working_rate_hz(rate_hz)
+        self._masker, self._floor = masker, np.float32(floor)
+        self._synthesis = synthesis.start(working_hz, channels)
+        self._nothing = np.empty((channels, 0), np.float32)
+        self._other_rate = (
+            HighBand(rate_hz, working_hz, channels, synthesis.grid(working_hz))
+            if working_hz != rate_hz
+            else None
+        )
+
+    def process(self, block: Array) -> Array:
+        if self._other_rate:
+            block = self._other_rate.down(block)
+        mask = np.maximum(self._masker.process(block), self._floor)
+        masked = self._synthesis.process(block, mask)
+        return self._other_rate.up(masked, mask) if self._other_rate else masked
+
+    def flush(self) -> Array:
+        block = (
+            self._other_rate.down(self._nothing, last=True) if self._other_rate else self._nothing
+        )
+        mask = np.maximum(run_whole(self._masker, block), self._floor)
+        masked = join(self._synthesis.process(block, mask), self._synthesis.flush())
+        return self._other_rate.up(masked, mask, last=True) if self._other_rate else masked
+
+
+def start_model(
+    model: Model, rate_hz: int, channels: int, floor: float, replay: Replay | None = None
+) -> Masking:
+    """A runner for one recording. `replay` serves the models that need a first pass."""
+    working_hz = model.synthesis.working_rate_hz(rate_hz)
+    replay = replay and at_rate(replay, rate_hz, working_hz, channels)
+    masker = SharedMask(model.features, model.estimator, working_hz, channels, replay)
+    return Masking(masker, model.synthesis, floor, rate_hz, channels)
+
+
+def enhance_blocks(
+    replay: Replay, rate_hz: int, channels: int, model: Model, max_attenuation_db: float | None
+) -> Iterable[Array]:
+    """Clean a recording of any length, block by block."""
+    floor = floor_for(model, max_attenuation_db)
+    if floor == 1:
+        return replay()
+    return run(start_model(model, rate_hz, channels, floor, replay), replay())

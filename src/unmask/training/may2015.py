@@ -1,0 +1,133 @@
+"""The two-layer system of May, Bentsen and Dau (2015), trained for one noise (section 3.2)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle, product
+from pathlib import Path
+
+import numpy as np
+
+from unmask.corpus.mixing import Mixture, mix
+from unmask.corpus.noise import Noise, load_noise
+from unmask.corpus.speech import Sentence, draw_sentences, find_speech
+from unmask.errors import UnmaskError
+from unmask.estimators.gmm import Gmm, fit_gmm
+from unmask.estimators.svm import fit_svm
+from unmask.features.log_ams import LogAms, ams
+from unmask.filterbanks.gammatone import GammatoneBank
+from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
+from unmask.masks.ideal import CRITERION_DB, ideal_binary_mask
+from unmask.models.model import Model
+from unmask.progress import Progress, silent
+from unmask.stages import Array, join
+from unmask.training.record import data_record, with_record
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are the paper's. `sentences` is for the GMMs and defaults to Table 1."""
+
+    window_ms: float = 32
+    criterion_db: float = CRITERION_DB
+    snrs_db: tuple[float, ...] = (-5, 0, 5)
+    gmm_only: bool = False
+    components: int = 16
+    sentences: int | None = None
+    svm_sentences: int = 10
+    validation_sentences: int = 10
+    equalise: bool = True
+    rate_hz: int = 16000
+    low_hz: float = 80
+    high_hz: float | None = None
+    bands: int | None = None
+
+    def __post_init__(self) -> None:
+        LogAms(self.synthesis.bank, self.window_ms)
+        counts = (self.gmm_sentences, self.svm_sentences, self.validation_sentences)
+        if min(*counts, len(self.snrs_db)) < 1 or not 1 <= self.components <= 256:
+            raise UnmaskError("give at least one sentence and SNR, and from 1 to 256 components")
+
+    @property
+    def synthesis(self) -> GammatoneSynthesis:
+        bank = GammatoneBank(self.rate_hz, self.low_hz, self.high_hz, self.bands)
+        return GammatoneSynthesis(bank, self.window_ms, self.equalise)
+
+    @property
+    def gmm_sentences(self) -> int:
+        return (
+            round(120 * max(1, self.window_ms / 32)) if self.sentences is None else self.sentences
+        )
+
+    @property
+    def total_sentences(self) -> int:
+        return self.gmm_sentences + self.svm_sentences + self.validation_sentences
+
+
+def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+    utterances, masker = find_speech(speech), load_noise(noise, settings.rate_hz)
+    sentences = draw_sentences(utterances, settings.total_sentences, settings.rate_hz, seed)
+    model = fit(sentences, masker.first_half(), settings, seed, progress)
+    return with_record(model, data_record(utterances, sentences, masker))
+
+
+def fit(
+    sentences: Sequence[Sentence],
+    noise: Noise,
+    settings: Settings,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Model:
+    """Train on decoded sentences. The last ones go to the SVMs and their thresholds."""
+    for_gmm, for_svm, for_thresholds = mixture_sets(sentences, noise, settings, seed)
+    gmm = fit_first_layer(for_gmm, settings, seed, progress)
+    synthesis = settings.synthesis
+    estimator = (
+        gmm
+        if settings.gmm_only
+        else fit_svm(
+            gmm,
+            [example(mixture, settings) for mixture in for_svm],
+            [example(mixture, settings) for mixture in for_thresholds],
+        )
+    )
+    features = LogAms(synthesis.bank, settings.window_ms)
+    return Model(features, estimator, synthesis, criterion_db=settings.criterion_db)
+
+
+def mixture_sets(
+    sentences: Sequence[Sentence], noise: Noise, settings: Settings, seed: int
+) -> tuple[list[Mixture], list[Mixture], list[Mixture]]:
+    """Mixtures for the GMMs, one SNR a sentence in turn; then for the SVMs and the thresholds."""
+    rng = np.random.default_rng(seed)
+    last = len(sentences) - settings.validation_sentences
+    middle = last - settings.svm_sentences
+    if middle < 1:
+        raise UnmaskError(f"{len(sentences)} sentences leave none for the GMMs; give more")
+
+    def mixed(pairs: Iterator[tuple[Sentence, float]]) -> list[Mixture]:
+        return [mix(one.samples, noise, settings.rate_hz, snr, seed=rng) for one, snr in pairs]
+
+    return (
+        mixed(zip(sentences[:middle], cycle(settings.snrs_db))),
+        mixed(product(sentences[middle:last], settings.snrs_db)),
+        mixed(product(sentences[last:], settings.snrs_db)),
+    )
+
+
+def example(mixture: Mixture, settings: Settings) -> tuple[Array, Array]:
+    """A mixture's features and its ideal binary mask, as booleans."""
+    units, rate_hz = settings.synthesis, settings.rate_hz
+    mask = ideal_binary_mask(mixture.speech, mixture.noise, rate_hz, units, settings.criterion_db)
+    return ams(mixture.noisy, rate_hz, settings.window_ms, bank=units.bank), mask.values > 0
+
+
+def fit_first_layer(
+    mixtures: Sequence[Mixture], settings: Settings, seed: int, progress: Progress = silent
+) -> Gmm:
+    examples = [example(one, settings) for one in progress(mixtures, "Features", len(mixtures))]
+    count = len(settings.synthesis.bank.centres_hz)
+    bands = (
+        (join(*(one[band] for one, _ in examples)), join(*(mask[band] for _, mask in examples)))
+        for band in progress(range(count), "Fitting GMMs", count)
+    )
+    return fit_gmm(bands, settings.components, seed)
