@@ -12,6 +12,12 @@ from .filterbanks.gammatone_synthesis import GammatoneSynthesis as GammatoneSynt
 from .masks.ideal import ideal_binary_mask as ideal_binary_mask
 from .masks.ideal import ideal_ratio_mask as ideal_ratio_mask
 from .masks.ideal import unit_energy as unit_energy
+from .metrics.classification import hit_fa as hit_fa
+from .metrics.distortion import si_sdr as si_sdr
+from .metrics.intelligibility import StoiReference as StoiReference
+from .metrics.intelligibility import estoi as estoi
+from .metrics.intelligibility import stoi as stoi
+from .metrics.scores import score as score
 from .models.arrays import apply_mask as apply_mask
 from .models.arrays import enhance as enhance
 from .models.arrays import estimate_mask as estimate_mask
@@ -19,6 +25,7 @@ from .models.file import load_model as load_model
 from .models.file import save_model as save_model
 from .models.model import Model as Model
 from .stages import TimeFrequency as TimeFrequency
+from .studies.evaluation import evaluate as evaluate
 from .training.recipes import train as train
 
 __version__: str

@@ -8,10 +8,12 @@ import sys
 import typer
 
 from unmask.cli.enhance import enhance
+from unmask.cli.evaluate import evaluate
 from unmask.cli.ideal import ideal
-from unmask.cli.train import train
 from unmask.cli.mix import mix
 from unmask.cli.noise import noise
+from unmask.cli.score import score
+from unmask.cli.train import train
 from unmask.errors import UnmaskError
 
 app = typer.Typer(
@@ -23,7 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = (enhance, train, ideal, , noise, mix)
+COMMANDS = (enhance, train, ideal, noise, mix, score, evaluate)
 for command in COMMANDS:
     app.command()(command)
 

@@ -5,11 +5,14 @@ Each is float32, (samples,), at -26 dBFS RMS, or lower where its peaks would pas
 
 from collections.abc import Callable, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from scipy import fft
 
 from unmask.audio.arrays import check_rate
+from unmask.corpus.noise import Noise
+from unmask.corpus.noise_kinds import LABELS, NoiseKind
 from unmask.corpus.speech import Utterance, all_sentences, shuffled_talkers
 from unmask.errors import UnmaskError
 from unmask.stages import Array, join
@@ -99,9 +102,9 @@ def babble(
 
 
 def crackling(duration_s: float, rate_hz: int, *, seed: int = 0) -> Array:
-    """Noise like a fire or breaking twigs: clusters of short clicks over a faint pink bed."""
+    """Noise like a fire or breaking twigs: clusters of short clicks over a pink bed."""
     length, rng = _length(duration_s, rate_hz), np.random.default_rng(seed)
-    clusters_s = rng.uniform(0, duration_s, max(round(8 * duration_s), 1))
+    clusters_s = rng.uniform(0, duration_s, max(round(25 * duration_s), 1))
     times_s = np.repeat(clusters_s, rng.geometric(1 / 5, len(clusters_s)))
     times_s += rng.exponential(0.04, len(times_s))
     envelope = np.zeros(length, np.float32)
@@ -111,7 +114,26 @@ def crackling(duration_s: float, rate_hz: int, *, seed: int = 0) -> Array:
         click += rng.lognormal(0, 0.8) * np.exp(-np.arange(len(click)) / decay)
     clicks = _coloured(envelope * _white(length, rng), rate_hz, _click)
     bed = _coloured(_white(length, rng), rate_hz, _pink)
-    return _at_level(_with_rms(clicks, 1) + _with_rms(bed, 0.2))
+    return _at_level(_with_rms(clicks, 1) + _with_rms(bed, 0.7))
+
+
+GENERATORS: dict[str, Callable[..., Array]] = {
+    NoiseKind.SPEECH_SHAPED: speech_shaped,
+    NoiseKind.SPEECH_MODULATED: speech_modulated,
+    NoiseKind.MODULATED_PINK: modulated_pink,
+    NoiseKind.BABBLE: babble,
+    NoiseKind.CRACKLING: crackling,
+}
+
+
+def generate_noise(
+    kind: str, duration_s: float, rate_hz: int, *, seed: int = 0, **options: Any
+) -> Noise:
+    """A generated noise whose name says that it is an imitation. `options` go to its generator."""
+    if kind not in GENERATORS:
+        raise UnmaskError(f"there is no noise {kind!r}; choose from {', '.join(GENERATORS)}")
+    samples = GENERATORS[kind](duration_s, rate_hz, seed=seed, **options)
+    return Noise(LABELS[NoiseKind(kind)], (samples,), rate_hz)
 
 
 def _length(duration_s: float, rate_hz: int) -> int:
@@ -170,14 +192,13 @@ def _syllables(length: int, rate_hz: int, rng: np.random.Generator) -> list[Arra
     """Three bands' envelopes: about four syllables a second, in phrases with pauses between."""
     count = int(length / rate_hz / 0.1) + 2
     edges = np.cumsum([0, *np.maximum(rng.lognormal(np.log(0.22), 0.35, count), 0.1)]) * rate_hz
-    levels_db = rng.normal(0, 4, count) + rng.normal(0, [[2], [5], [7]], (3, count))
+    levels_db = rng.normal(0, 3, count) + rng.normal(0, [[2], [5], [7]], (3, count))
     levels_db[:, rng.random(count) < 0.15] = -np.inf
     position = np.interp(np.arange(length), edges, np.arange(count + 1))
     syllable, phase = position.astype(np.int32), (position % 1).astype(np.float32)
     # The top band peaks early in a syllable, as its consonant does. Pauses lie 34 dB down.
     return [
-        (10 ** (band_db / 20)).astype(np.float32)[syllable] * np.sin(np.pi * phase**skew) ** 2
-        + 0.02
+        (10 ** (band_db / 20)).astype(np.float32)[syllable] * np.sin(np.pi * phase**skew) + 0.02
         for band_db, skew in zip(levels_db, (0.9, 0.8, 0.5), strict=True)
     ]
 

@@ -57,10 +57,7 @@ def mix(
             f"the noise is at {noise.rate_hz} Hz and the speech at {rate_hz} Hz; "
             "load both at one rate"
         )
-    if not abs(snr_db) <= SNR_LIMIT_DB:
-        raise UnmaskError(f"the SNR is {snr_db} dB; give one within ±{SNR_LIMIT_DB:g} dB")
-    if not 0 <= margin_s <= LONGEST_MARGIN_S:
-        raise UnmaskError(f"the margin is {margin_s} s; give 0 to {LONGEST_MARGIN_S:g} s")
+    check_mixing(snr_db, margin_s)
     if not speech.any():
         raise UnmaskError("the speech is silent, so it has no SNR; give a recording with sound")
     margin = round(margin_s * rate_hz)
@@ -72,6 +69,14 @@ def mix(
             scaled = (segment * np.float64(gain)).astype(np.float32)
             return Mixture(np.pad(speech, margin), scaled, rate_hz, float(snr_db), margin)
     raise UnmaskError(f"the noise {noise.name} is almost all silence; trim the silence from it")
+
+
+def check_mixing(snr_db: float, margin_s: float = MARGIN_S) -> None:
+    """Refuse settings that `mix` would refuse, before any slow work."""
+    if not abs(snr_db) <= SNR_LIMIT_DB:
+        raise UnmaskError(f"the SNR is {snr_db} dB; give one within ±{SNR_LIMIT_DB:g} dB")
+    if not 0 <= margin_s <= LONGEST_MARGIN_S:
+        raise UnmaskError(f"the margin is {margin_s} s; give 0 to {LONGEST_MARGIN_S:g} s")
 
 
 def _norm(samples: Array) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from unmask.audio.reading import find_audio, read_mono
 from unmask.errors import UnmaskError
+from unmask.files import PathLike
 from unmask.stages import Array
 
 CROSSFADE_S = 0.02
@@ -65,11 +66,11 @@ def _seamless_loop(recording: Array, fade: int) -> Array:
     return loop
 
 
-def load_noise(file_or_dir: str | Path, rate_hz: int) -> Noise:
+def load_noise(file_or_dir: PathLike, rate_hz: int) -> Noise:
     """One recording, or every recording under a folder, as mono at `rate_hz`."""
     source = Path(os.path.abspath(file_or_dir))  # noqa: PTH100 (a link keeps its own name)
     recordings = []
-    for path in find_audio(Path(file_or_dir)):
+    for path in find_audio(file_or_dir):
         recordings.append(read_mono(path, rate_hz))
         if not recordings[-1].any():
             raise UnmaskError(f"the noise {path} is silent; give only recordings with sound")

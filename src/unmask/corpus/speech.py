@@ -15,6 +15,7 @@ from unmask.audio.reading import AudioFile, find_audio, read_mono
 from unmask.audio.resampling import resample
 from unmask.corpus.pauses import LONGEST_S, SENTENCE_S, first_sentence, sentence_spans
 from unmask.errors import UnmaskError
+from unmask.files import PathLike
 from unmask.stages import Array, join
 
 LIST_SUFFIXES = (".txt", ".lst", ".list", ".csv")
@@ -27,6 +28,12 @@ class Utterance:
     path: Path
     talker: str
 
+    @property
+    def name(self) -> str:
+        """`talker/file`, or just the file where it is a talker of its own."""
+        file = self.path.name
+        return file if self.talker == file else f"{self.talker}/{file}"
+
 
 @dataclass(frozen=True, eq=False)
 class Sentence:
@@ -37,7 +44,7 @@ class Sentence:
     talker: str
 
 
-def find_speech(dir_or_list: str | Path) -> list[Utterance]:
+def find_speech(dir_or_list: PathLike) -> list[Utterance]:
     """The utterances under a folder, or in a text file with a path on each line.
 
     A talker is a file's parent folder. A file that lies directly in the folder, or beside the
@@ -149,8 +156,7 @@ def all_sentences(utterances: Sequence[Utterance], rate_hz: int, seed: int) -> I
 
 def _sentences_of(utterance: Utterance, rate_hz: int) -> Iterator[Sentence]:
     def sentence(samples: Array, span: slice) -> Sentence:
-        file = "" if utterance.talker == utterance.path.name else f"/{utterance.path.name}"
-        name = f"{utterance.talker}{file}@{span.start / rate_hz:.2f}"
+        name = f"{utterance.name}@{span.start / rate_hz:.2f}"
         return Sentence(samples[span].copy(), name, utterance.talker)
 
     # Most draws take one sentence from a file, so at first only its opening is decoded.

@@ -1,0 +1,70 @@
+"""`unmask noise`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from unmask.cli.common import Overwrite, Seed
+from unmask.corpus.noise_kinds import NoiseKind
+from unmask.errors import UnmaskError
+from unmask.files import check_output
+
+
+def noise(
+    kind: Annotated[
+        NoiseKind, Argument(metavar="KIND", case_sensitive=False, help="One of the kinds above.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")],
+    duration: Annotated[float, Option(metavar="S", help="Length in seconds.")] = 120,
+    rate: Annotated[int, Option(metavar="HZ", help="Sample rate.")] = 16000,
+    speech: Annotated[
+        Path | None,
+        Option(metavar="DIR_OR_LIST", help="Speech to make babble or speech-modulated noise from."),
+    ] = None,
+    talkers: Annotated[
+        int | None, Option(metavar="N", help="Talkers in the babble.  [default: 8]")
+    ] = None,
+    modulation: Annotated[
+        float | None, Option(metavar="HZ", help="Modulation rate of pink noise.  [default: 8]")
+    ] = None,
+    depth: Annotated[
+        float | None, Option(metavar="0..1", help="Modulation depth of pink noise.  [default: 1]")
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Generate a noise. Each is an imitation, not a standard recording.
+
+    \b
+    speech-shaped     stationary, with the spectrum of male speech (like ICRA track 1)
+    speech-modulated  fluctuates as one talker does (like ICRA track 5); --speech is optional
+    modulated-pink    pink noise with a sinusoidal envelope
+    babble            several talkers at once; needs --speech
+    crackling         clusters of clicks, like a fire
+    """
+    from unmask.audio.writing import write
+    from unmask.corpus.generated import generate_noise
+    from unmask.corpus.speech import find_speech
+
+    options: dict[str, Any] = {}
+    for flag, name, value, kinds in (
+        ("--speech", "speech", speech, [NoiseKind.BABBLE, NoiseKind.SPEECH_MODULATED]),
+        ("--talkers", "talkers", talkers, [NoiseKind.BABBLE]),
+        ("--modulation", "modulation_hz", modulation, [NoiseKind.MODULATED_PINK]),
+        ("--depth", "depth", depth, [NoiseKind.MODULATED_PINK]),
+    ):
+        if value is not None:
+            if kind not in kinds:
+                raise UnmaskError(f"{flag} is for {' and '.join(kinds)}, not {kind}; leave it out")
+            options[name] = value
+    inputs = []
+    if speech is not None:
+        options["speech"] = find_speech(speech)
+        inputs = [speech, *(utterance.path for utterance in options["speech"])]
+    elif kind is NoiseKind.BABBLE:
+        raise UnmaskError("babble is made from real speech; give --speech with a folder of talkers")
+    check_output(output, overwrite=overwrite, inputs=inputs)
+    generated = generate_noise(kind, duration, rate, seed=seed, **options)
+    write(output, generated.recordings[0], rate)
+    print(f"Wrote {output}: {duration:g} s of {generated.name} at {rate} Hz")
