@@ -8,8 +8,10 @@ SEARCH_S = 5
 """Delays are sought up to this far, plus the difference in length, but never past a minute."""
 _LONGEST_SEARCH_S = 60
 _EXCERPT_S = 8
-# Unrelated recordings peak at 5 to 10 times the RMS of their correlation.
-_PROMINENCE = 12
+# The correlation of unrelated recordings peaks at 4 to 7 times its RMS nearby.
+_PROMINENCE = 9
+_BACKGROUND_S = 0.05
+_FADE = 64
 _RIVAL = 0.7
 
 
@@ -28,11 +30,13 @@ def find_lag(clean: Array, processed: Array, rate_hz: int) -> int | None:
         return None
     lags = np.arange(1 - len(excerpt), len(searched)) + begin - start
     strength = np.abs(_whitened_correlation(excerpt, searched))
-    if strength.max() <= _PROMINENCE * np.sqrt(np.mean(strength**2)):
-        return None
     # Repeated material and strong echoes give several peaks: take the one nearest to no delay.
     rivals = lags[strength >= _RIVAL * strength.max()]
-    near = np.abs(lags - rivals[np.abs(rivals).argmin()]) <= rate_hz // 1000
+    distance = np.abs(lags - rivals[np.abs(rivals).argmin()])
+    near = distance <= rate_hz // 1000
+    background = np.sqrt(np.mean(strength[distance <= _BACKGROUND_S * rate_hz] ** 2))
+    if strength[near].max() <= _PROMINENCE * background:
+        return None
     return int(lags[near][strength[near].argmax()])
 
 
@@ -55,9 +59,18 @@ def _whitened_correlation(x: Array, y: Array) -> Array:
     """At shifts of y from 1 - len(x) to len(y) - 1. Whitening removes the pitch's side peaks."""
     count = len(x) + len(y) - 1
     size = 1 << count.bit_length()
-    cross = np.fft.rfft(x[::-1] / np.abs(x).max(), size, norm="ortho")
-    cross *= np.fft.rfft(y / np.abs(y).max(), size, norm="ortho")
+    cross = np.fft.rfft(_faded(x[::-1]), size, norm="ortho")
+    cross *= np.fft.rfft(_faded(y), size, norm="ortho")
     magnitude = np.abs(cross)
     # The floor keeps bands that hold only rounding noise from being raised too.
-    cross /= magnitude + 1e-3 * magnitude.mean()
+    cross /= magnitude + 1e-3 * magnitude.mean() + np.finfo(np.float32).tiny
     return np.fft.irfft(cross, size)[:count]
+
+
+def _faded(x: Array) -> Array:
+    """Peak-normalised, with soft ends: once whitened, two abrupt ends would match each other."""
+    faded = x / np.abs(x).max()
+    rise = np.hanning(2 * _FADE + 2)[1 : min(_FADE, len(x)) + 1]
+    faded[: len(rise)] *= rise
+    faded[-len(rise) :] *= rise[::-1]
+    return faded

@@ -1,0 +1,1 @@
+"""Experiments: models scored on seeded mixtures of held-out speech and noise."""

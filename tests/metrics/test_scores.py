@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from unmask import UnmaskError, estoi, score, si_sdr, stoi
+from unmask.metrics.alignment import find_lag
+
+
+def delayed(x, lag):
+    return np.pad(x, (max(lag, 0), 0))[max(-lag, 0) :]
+
+
+def test_score_gathers_the_three_measures(pair):
+    scores = score(*pair, 16000)
+    expected = stoi(*pair, 16000), estoi(*pair, 16000), si_sdr(*pair)
+    assert (scores.stoi, scores.estoi, scores.si_sdr_db) == expected
+    assert scores.notes == ()
+
+
+@given(st.integers(-16000, 70000), st.sampled_from([1, -1]))
+def test_the_lag_is_found_to_the_sample(pair, lag, polarity):
+    assert find_lag(pair[0], polarity * delayed(pair[1], lag), 16000) == lag
+
+
+def test_the_lag_is_found_in_repeated_speech_after_a_long_silence(pair):
+    clean, noisy = (np.pad(np.tile(x, 6), (300_000, 0)) for x in pair)
+    assert find_lag(clean, noisy, 16000) == 0
+    assert find_lag(clean, delayed(noisy, 123), 16000) == 123
+
+
+def test_a_delay_is_refused_unless_alignment_is_asked_for(pair):
+    clean, late = pair[0], delayed(pair[1], 320)
+    with pytest.raises(UnmaskError, match=r"lengths differ.*--align"):
+        score(clean, late, 16000)
+    with pytest.raises(UnmaskError, match=r"late.*20\.00 ms.*--align"):
+        score(clean, late[: len(clean)], 16000)
+    aligned = score(clean, late, 16000, align=True)
+    assert (aligned.lag_ms, aligned.stoi) == (20, stoi(*pair, 16000))
+
+
+def test_a_filters_delay_and_a_short_overlap_are_noted(pair):
+    assert "3 sample" in score(pair[0], np.roll(pair[1], 3), 16000).notes[0]
+    assert "only 2.00 s" in score(pair[0], pair[1][:32000], 16000, align=True).notes[0]
+
+
+def test_unrelated_sound_is_scored_but_cannot_be_aligned(pair):
+    clean, noise = pair[0], pair[1] - pair[0]
+    assert score(clean, noise, 16000).estoi < 0.1
+    with pytest.raises(UnmaskError, match="cannot align"):
+        score(clean, noise, 16000, align=True)
+
+
+def test_a_silent_output_scores_zero_rather_than_escaping_the_mean(pair):
+    scores = score(pair[0], 0 * pair[0], 16000)
+    assert (scores.stoi, scores.estoi, scores.si_sdr_db) == (0, 0, None)
+
+
+def test_channels_are_scored_apart(pair):
+    clean, noisy = pair
+    mono = stoi(clean, noisy, 16000)
+    assert score([clean, -clean], [noisy, -noisy], 16000).stoi == pytest.approx(mono)
+    assert score(clean, [clean, noisy], 16000).stoi == pytest.approx((1 + mono) / 2)
+    assert score([clean, clean], noisy, 16000).stoi == pytest.approx(mono)
+    assert score([0 * clean, clean], [noisy, noisy], 16000).stoi == pytest.approx(mono)
+    with pytest.raises(UnmaskError, match="2 channels and processed has 3"):
+        score([clean] * 2, [noisy] * 3, 16000)
