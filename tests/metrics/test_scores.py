@@ -65,3 +65,9 @@ def test_channels_are_scored_apart(pair):
     assert score([0 * clean, clean], [noisy, noisy], 16000).stoi == pytest.approx(mono)
     with pytest.raises(UnmaskError, match="2 channels and processed has 3"):
         score([clean] * 2, [noisy] * 3, 16000)
+
+
+@given(st.integers(12_000, 48_000), st.integers(10, 40))
+def test_looped_speech_is_not_taken_for_a_delay(pair, period, seconds):
+    clean, noisy = (np.resize(x[:period], seconds * 16000) for x in pair)
+    assert find_lag(clean, noisy, 16000) == 0

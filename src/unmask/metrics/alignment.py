@@ -8,10 +8,11 @@ SEARCH_S = 5
 """Delays are sought up to this far, plus the difference in length, but never past a minute."""
 _LONGEST_SEARCH_S = 60
 _EXCERPT_S = 8
-# The correlation of unrelated recordings peaks at 4 to 7 times its RMS nearby.
-_PROMINENCE = 9
+# A peak must be this many times the RMS around it, which chance likeness seldom reaches.
+_PROMINENCE = 11
 _BACKGROUND_S = 0.05
 _FADE = 64
+_WHITENING_FFT = 2048
 _RIVAL = 0.7
 
 
@@ -61,9 +62,15 @@ def _whitened_correlation(x: Array, y: Array) -> Array:
     size = 1 << count.bit_length()
     cross = np.fft.rfft(_faded(x[::-1]), size, norm="ortho")
     cross *= np.fft.rfft(_faded(y), size, norm="ortho")
-    magnitude = np.abs(cross)
+    # Whitening bin by bin would take the repeats of a looped signal for echoes, and cancel them.
+    width = max(size // _WHITENING_FFT, 1)
+    magnitude = np.abs(cross[1:]).reshape(-1, width).mean(axis=1)
     # The floor keeps bands that hold only rounding noise from being raised too.
-    cross /= magnitude + 1e-3 * magnitude.mean() + np.finfo(np.float32).tiny
+    magnitude += 1e-3 * magnitude.mean() + np.finfo(np.float32).tiny
+    cross[0] = 0
+    cross[1:] /= np.interp(
+        np.arange(size // 2), (np.arange(len(magnitude)) + 0.5) * width, magnitude
+    )
     return np.fft.irfft(cross, size)[:count]
 
 
