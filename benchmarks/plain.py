@@ -9,6 +9,7 @@ their input: float32 in the benchmarks, float64 where accuracy matters.
 import warnings
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle, product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -26,6 +27,7 @@ ENVELOPE_FILTER = signal.butter(2, 1000, fs=RATE_HZ, output="sos")
 TAIL = RATE_HZ // 10
 NEIGHBOUR_BANDS = 4
 PAST_FRAMES = 2
+KMEANS_VECTORS = 8192
 
 
 @cache
@@ -193,17 +195,22 @@ def mix(speech, noise, snr_db, rng, margin=RATE_HZ // 4):
     return np.pad(speech, margin), segment * gain
 
 
-def fit_band(features, labels, components, iterations, seed):
+def fit_gmm(vectors, components, iterations, vectors_per_parameter, rng):
+    """Start from k-means on a sample, then run EM on all of (vectors, dimensions)."""
+    count, dimensions = vectors.shape
+    parameters = (dimensions + 1) * (dimensions + 2) // 2
+    supported = int(np.clip(count // (vectors_per_parameter * parameters), 1, components))
+    gmm = GaussianMixture(supported, tol=0, reg_covar=1e-4, warm_start=True, random_state=0)
+    sample = rng.choice(vectors, min(count, KMEANS_VECTORS), replace=False)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return gmm.set_params(max_iter=0).fit(sample).set_params(max_iter=iterations).fit(vectors)
+
+
+def fit_band(features, labels, *settings):
     mean, deviation = features.mean(axis=0), features.std(axis=0)
     scaled = (features - mean) / deviation
-
-    def fit(vectors):
-        gmm = GaussianMixture(components, max_iter=iterations, reg_covar=1e-4, random_state=seed)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return gmm.fit(vectors)
-
-    log_odds = np.log(labels.sum() / (~labels).sum())
-    return BandGmms(mean, deviation, fit(scaled[~labels]), fit(scaled[labels]), log_odds)
+    noise, speech = (fit_gmm(scaled[members], *settings) for members in (~labels, labels))
+    return BandGmms(mean, deviation, noise, speech, float(np.log(labels.sum() / (~labels).sum())))
 
 
 def best_threshold(scores, labels):
@@ -220,28 +227,32 @@ def train(
     window_ms=32,
     criterion_db=-5,
     components=16,
-    iterations=5,
+    iterations=10,
+    vectors_per_parameter=10,
     seed=0,
 ):
-    """Fit the GMMs, the SVMs and the thresholds, each to its own list of (samples,)."""
+    """Fit the GMMs, the SVMs and the thresholds, each to its own list of (samples,).
+
+    A sentence for the GMMs is mixed at one SNR, in turn, and the others at every SNR.
+    """
     rng = np.random.default_rng(seed)
 
-    def examples(sentences):
-        stems = [mix(speech, noise, snr_db, rng) for speech in sentences for snr_db in snrs_db]
+    def examples(conditions):
+        stems = [mix(speech, noise, snr_db, rng) for speech, snr_db in conditions]
         features = [log_features(gammatone(sum(pair)), window_ms) for pair in stems]
         labels = [ideal_binary_mask(*pair, window_ms, criterion_db) for pair in stems]
         return features, np.concatenate(labels, axis=1)
 
     def second_layer_examples(sentences):
-        features, labels = examples(sentences)
+        features, labels = examples(product(sentences, snrs_db))
         inputs = np.concatenate([svm_inputs(gmms, x) for x in features], axis=1)
         return zip(inputs, labels, strict=True)
 
-    features, labels = examples(gmm_sentences)
+    features, labels = examples(zip(gmm_sentences, cycle(snrs_db)))
     bands = zip(np.concatenate(features, axis=1), labels, strict=True)
-    gmms = [fit_band(x, y, components, iterations, seed) for x, y in bands]
+    gmms = [fit_band(x, y, components, iterations, vectors_per_parameter, rng) for x, y in bands]
     svms = [
-        LinearSVC(class_weight="balanced", dual=False).fit(x, y)
+        LinearSVC(class_weight="balanced", dual=False, tol=1e-3).fit(x, y)
         for x, y in second_layer_examples(svm_sentences)
     ]
     thresholds = [

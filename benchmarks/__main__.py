@@ -1,0 +1,30 @@
+"""Print how many times as fast unmask is as plain SciPy versions and peers, on one thread."""
+
+import argparse
+import os
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+from benchmarks.groups import GROUPS
+from benchmarks.table import HEADER, print_group
+
+THREAD_LIMITS = "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS VECLIB_MAXIMUM_THREADS"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups to run")
+    parser.add_argument(
+        "--full", action="store_true", help="also train at the paper's size, which takes minutes"
+    )
+    options = parser.parse_args()
+    os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), "1"), ORT_DISABLE_TELEMETRY="1")
+    print(HEADER, flush=True)
+    # Each group gets a fresh process, since some peers change global state when imported.
+    for name in options.only:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            process.submit(print_group, name, options.full).result()
+
+
+if __name__ == "__main__":
+    main()
