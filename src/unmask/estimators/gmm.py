@@ -43,7 +43,7 @@ class Gmm:
         """The posterior probability of speech, (bands, frames)."""
         if features.shape[:-1] != self.mean.shape:
             raise UnmaskError(
-                f"the GMM takes features shaped {self.mean.shape} a frame, not {features.shape[:-1]}"
+                f"the GMM takes {self.mean.shape} features a frame, not {features.shape[:-1]}"
             )
         standard = compress(features)
         standard -= self.mean[..., None]

@@ -54,14 +54,14 @@ def envelope_medians(replay: Replay, bank: GammatoneBank) -> Array:
             for start in range(0, len(block), BLOCK):
                 yield rectify(analysis.fill(block[start : start + BLOCK], table))
 
-    medians, magnitudes = column_medians(tables, len(bank.centres_hz))
-    return np.maximum(medians, 1e-4 * magnitudes + 1e-15).astype(np.float32)
+    medians, sample = column_medians(tables, len(bank.centres_hz))
+    return np.maximum(medians, 1e-4 * np.abs(sample).mean(axis=1) + 1e-15).astype(np.float32)
 
 
 def _without_silence(blocks: Iterable[Array], longest: int) -> Iterator[Array]:
     zeros = 0
     for block in blocks:
-        kept, zeros = _shorten_zero_runs(np.require(block, np.float32, "CW"), zeros, longest)
+        kept, zeros = _shorten_zero_runs(np.ascontiguousarray(block), zeros, longest)
         yield kept
 
 

@@ -113,11 +113,17 @@ def _add_power(
             level, slope = load(memory, 0, lane), load(memory, 1, lane)
             for index in range(position // hop, (position + len(envelopes) - 1) // hop + 1):
                 total, first = load(totals, index, lane), index * hop - position
-                for n in range(max(first, 0), min(first + hop, len(envelopes))):
-                    step = load(envelopes, n, lane) + damping * slope - stiffness * level
-                    value = step + slope if damping else step + 2.0 * level
-                    level, slope = level + step, step
-                    total += value * value
+                samples = range(max(first, 0), min(first + hop, len(envelopes)))
+                if damping:  # A band-pass.
+                    for n in samples:
+                        step = load(envelopes, n, lane) + damping * slope - stiffness * level
+                        total += (step + slope) * (step + slope)
+                        level, slope = level + step, step
+                else:
+                    for n in samples:
+                        following = level + (load(envelopes, n, lane) - stiffness * level)
+                        total += (following + level) * (following + level)
+                        level = following
                 store(totals, index, lane, total)
             store(memory, 0, lane, level)
             store(memory, 1, lane, slope)

@@ -1,109 +1,143 @@
 """Exact medians of columns too long to keep, in bounded memory.
 
-A histogram of the floats' leading bits finds the narrow range that holds each median. A last pass
-collects the few values in it and selects among them. Long recordings take one more histogram.
+A sample of the rows brackets each median. A second pass counts the values below the bracket and
+collects the few inside it, among which the median is then selected. If they are too many, or the
+bracket missed, the pass repeats with a better one; the sample affects only the time taken.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from unmask.jit import kernel
-from unmask.lanes import LANES, above, at_most, load, maximum, minimum, pad_lanes, store
+from unmask.lanes import LANES, bits_at_most, is_below, load, pad_lanes, store
 from unmask.stages import Array
 
-_BINS = 1 << 12
-_MOST_COLLECTED = 1 << 18
-_LARGEST_KEY = 0x7F7FFFFF
+Tables = Callable[[], Iterable[Array]]
+"""Gives the same float32 tables, (rows, whole vectors), each time it is called."""
+
+SAMPLED_ROWS = 1 << 14
+MOST_COLLECTED = 1 << 17
+_LARGEST = np.finfo(np.float32).max
 
 
-def column_medians(tables: Callable[[], Iterable[Array]], columns: int) -> tuple[Array, Array]:
-    """The median and the mean magnitude of the first `columns` columns; zeros if there is no row.
-
-    Each call of `tables` gives the same float32 tables, (rows, whole vectors).
-    """
-    # Keys are integers that sort as the floats do. The lower middle value is the one of index
-    # `ranks` among the `inside` values whose keys start at `low` and span 2 ** shift.
-    low = np.full(columns, -(1 << 31))
-    for shift in (20, 8, 0):
-        counts = np.zeros((columns, _BINS + 2), np.uint32)  # The end bins take what lies outside.
-        for table in tables():
-            _count(table.view(np.int32), low, shift, counts)
-        rows = int(counts[0].sum())
-        if not rows:
-            return np.zeros(columns), np.zeros(columns)
-        ranks, inside = _narrow(counts, (rows - 1) // 2, shift, low)
-        if inside.max() <= _MOST_COLLECTED:
-            break
-
-    keys = np.clip([low, low + (1 << shift) - 1], -_LARGEST_KEY, _LARGEST_KEY)
-    bounds = pad_lanes(np.sign(keys) * np.abs(keys).astype(np.int32).view(np.float32))
-    bounds[0, columns:] = 1  # An empty range for the padding.
-    collected = np.empty((columns, min(inside.max(), _MOST_COLLECTED)), np.float32)
-    filled = np.zeros(columns, np.int64)
-    next_above = np.full((1, bounds.shape[1]), np.inf, np.float32)
-    magnitudes = np.zeros(bounds.shape[1])
-    for table in tables():
-        magnitudes += _collect(table, bounds, collected, filled, next_above)
-
-    medians = np.empty(columns)
-    for column, rank in enumerate(ranks):
-        # Only equal values can overflow the collection, so any of them serves.
-        middle = np.minimum([rank, rank + 1 - rows % 2], filled[column] - 1)
-        pair = np.partition(collected[column, : filled[column]], middle)[middle].astype(float)
-        if rows % 2 == 0 and rank + 1 == inside[column]:
-            pair[1] = next_above[0, column]
-        medians[column] = pair.mean()
-    return medians, magnitudes[:columns] / rows
+def column_medians(tables: Tables, columns: int) -> tuple[Array, Array]:
+    """The medians of the first `columns` columns, and a sample of them, (columns, some rows)."""
+    sample, rows = _sample(tables(), columns)
+    if not rows:
+        return np.zeros(columns), np.zeros((columns, 1))
+    searches = [[_Search(rank, rows) for _ in sample] for rank in {(rows - 1) // 2, rows // 2}]
+    for found in searches:
+        for search, values in zip(found, sample, strict=True):
+            search.bracket(values, search.rank / rows, rows)
+    # Both middle ranks learn from every pass, so the second seldom needs one of its own.
+    for found in searches:
+        while any(search.value is None for search in found):
+            for column, result in enumerate(_scan(tables(), found)):
+                for each in searches:
+                    each[column].learn(*result)
+    return np.mean([[search.value for search in found] for found in searches], axis=0), sample
 
 
-@kernel
-def _count(bits: Array, low: Array, shift: int, counts: Array) -> None:
-    for row in range(len(bits)):
-        for column in range(len(counts)):
-            value = np.int64(bits[row, column])
-            key = value if value >= 0 else -(1 << 31) - value
-            if shift == 20:  # The first histogram spans every float.
-                index = (key >> 20) + _BINS // 2
-            else:
-                index = min(max((key - low[column]) >> shift, -1), _BINS)
-            counts[column, np.uint64(index + 1)] += 1
+def _sample(tables: Iterable[Array], columns: int) -> tuple[Array, int]:
+    kept: list[Array] = []
+    rows, stride = 0, 13  # A prime, so that it seldom beats with a periodic signal.
+    for table in tables:
+        kept.append(table[-rows % stride :: stride, :columns].copy())
+        rows += len(table)
+        if rows > stride * SAMPLED_ROWS:
+            kept, stride = [np.concatenate(kept)[::2]], 2 * stride
+    return np.sort(np.concatenate(kept).T.copy()) if rows else np.empty(0), rows
 
 
-@kernel
-def _narrow(counts: Array, rank: int, shift: int, low: Array) -> tuple[Array, Array]:
-    """Move `low` to the bin that holds `rank`; give the rank within it and its count."""
-    ranks, inside = np.full(len(counts), rank), np.empty(len(counts), np.int64)
-    for column in range(len(counts)):
-        index = 0
-        while ranks[column] >= counts[column, index]:
-            ranks[column] -= counts[column, index]
-            index += 1
-        low[column] += (index - 1) << shift
-        inside[column] = counts[column, index]
-    return ranks, inside
+@dataclass
+class _Search:
+    """For the value of one rank in one column. It is known to lie from `least` to `most`."""
+
+    rank: int
+    expected: int  # About how many values lie in the trial bracket, from `low` to `high`.
+    least: np.float32 = -_LARGEST
+    most: np.float32 = _LARGEST
+    low: np.float32 = -_LARGEST
+    high: np.float32 = _LARGEST
+    value: float | None = None
+
+    def bracket(self, sample: Array, share: float, population: int) -> None:
+        """Choose the next trial from a sorted sample of the candidates."""
+        middle, margin = int(share * len(sample)), int(1.75 * np.sqrt(len(sample))) + 1
+        self.low = sample[middle - margin] if middle >= margin else self.least
+        self.high = sample[middle + margin] if middle + margin < len(sample) else self.most
+        self.expected = population * 2 * margin // len(sample)
+        if (self.low, self.high) == (self.least, self.most):  # Many equal values: try one.
+            self.low = self.high = sample[middle]
+
+    def learn(
+        self, low: np.float32, high: np.float32, below: int, inside: int, collected: Array
+    ) -> None:
+        if self.value is not None or low > high:
+            return
+        index = self.rank - below
+        if index < 0:
+            self.most = min(self.most, np.nextafter(low, -_LARGEST))
+            self.low, self.high, self.expected = self.least, self.most, below
+        elif index >= inside:
+            self.least = max(self.least, np.nextafter(high, _LARGEST))
+            self.low, self.high, self.expected = self.least, self.most, self.rank + 2
+        elif len(collected) == inside or low == high:
+            self.value = float(low if low == high else np.partition(collected, index)[index])
+        else:
+            self.least, self.most = low, high
+            self.bracket(np.sort(collected), index / inside, inside)
+
+
+def _scan(
+    tables: Iterable[Array], searches: list[_Search]
+) -> list[tuple[np.float32, np.float32, int, int, Array]]:
+    """For each column: the bracket, the counts below and inside, and values from inside."""
+    bounds = np.array([(s.low, s.high) if s.value is None else (1, 0) for s in searches], "f4")
+    padded = pad_lanes(bounds.T)
+    padded[0, len(searches) :] = 1  # An empty bracket.
+    room = np.array([2 * search.expected + 64 for search in searches])
+    thinning = np.ceil(np.log2(np.maximum(room / MOST_COLLECTED, 1))).astype(np.int64)
+    collected = np.empty((len(searches), min(room.max(), MOST_COLLECTED)), np.float32)
+    below, inside = np.zeros(padded.shape[1], np.int64), np.zeros(len(searches), np.int64)
+    for table in tables:
+        _collect(table, padded, thinning, below, inside, collected)
+    kept = ((inside - 1) >> thinning) + 1
+    return [
+        (low, high, int(below[i]), int(inside[i]), collected[i, : kept[i]])
+        for i, (low, high) in enumerate(bounds)
+    ]
 
 
 @kernel
 def _collect(
-    table: Array, bounds: Array, collected: Array, filled: Array, next_above: Array
-) -> Array:
-    magnitudes = np.zeros((1, table.shape[1]), np.float32)
+    table: Array, bounds: Array, thinning: Array, below: Array, inside: Array, collected: Array
+) -> None:
+    """Keeps one in 2 ** thinning of the values inside the bounds, while there is room."""
+    counts = np.zeros((1, table.shape[1]), np.float32)
+    hits = np.empty(len(table) + 1, np.int64)
     for lane in range(0, table.shape[1], LANES):
-        low, high = load(bounds, 0, lane), load(bounds, 1, lane)
-        nearest, total = load(next_above, 0, lane), load(magnitudes, 0, lane)
+        low, high, count = load(bounds, 0, lane), load(bounds, 1, lane), load(counts, 0, lane)
+        rows = 0
         for row in range(len(table)):
             values = load(table, row, lane)
-            nearest = minimum(nearest, above(values, high))
-            total += maximum(values, 0.0 - values)
-            hits = np.int64(at_most(low, values) & at_most(values, high))
-            while hits:
-                column = lane + trailing_zeros(hits)
-                hits &= hits - 1
-                if filled[column] < collected.shape[1]:
-                    collected[column, filled[column]] = table[row, column]
-                    filled[column] += 1
-        store(next_above, 0, lane, nearest)
-        store(magnitudes, 0, lane, total)
-    return magnitudes[0]
+            count += is_below(values, low)
+            lanes = np.int64(bits_at_most(low, values) & bits_at_most(values, high))
+            hits[rows] = row << LANES | lanes
+            rows += lanes != 0
+        store(counts, 0, lane, count)
+        # Written without branches on the data, which the processor could not predict.
+        index, lanes = 0, 0
+        while index < rows or lanes:
+            lanes, index = (lanes, index) if lanes else (hits[index] & 0xFFFFFFFF, index + 1)
+            column = lane + trailing_zeros(lanes)
+            lanes &= lanes - 1
+            place = inside[column] >> thinning[column]
+            if place < collected.shape[1]:
+                collected[column, place] = table[hits[index - 1] >> LANES, column]
+            inside[column] += 1
+    for column in range(len(below)):
+        below[column] += np.int64(counts[0, column])

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from unmask.audio.arrays import as_audio, check_rate
 from unmask.errors import UnmaskError
 from unmask.jit import clear_tiny, kernel
-from unmask.lanes import LANES, aligned_empty, dot, load, pad_lanes, store
+from unmask.lanes import NARROW, aligned_empty, dot, load_narrow, pad_lanes, store
 from unmask.stages import Array
 
 ORDER = 4
@@ -103,14 +103,14 @@ class GammatoneRunner:
     def fill(self, block: Array, table: Array) -> Array:
         """Write subbands to the first rows of `table`, (samples, width), and return those rows."""
         rows = table[: len(block)]
-        _analyse(np.require(block, np.float32, "CW"), self._coefficients, self._state, rows)
+        _analyse(np.ascontiguousarray(block, np.float32), self._coefficients, self._state, rows)
         return rows
 
     def process(self, block: Array) -> Array:
         """Subbands, (bands, samples)."""
         table = aligned_empty(len(block), self.width)
-        for start in range(0, len(block), 8 * BLOCK):
-            self.fill(block[start : start + 8 * BLOCK], table[start:])
+        for start in range(0, len(block), BLOCK):
+            self.fill(block[start : start + BLOCK], table[start:])
         return table[:, : self._bands].T
 
     def flush(self) -> Array:
@@ -120,7 +120,7 @@ class GammatoneRunner:
 def gammatone(x: ArrayLike, rate_hz: int, *, bank: GammatoneBank | None = None) -> Array:
     """Split audio, (samples,) or (channels, samples), into subbands, (..., bands, samples).
 
-    The filters are causal and run at `rate_hz`. The result is a view with bands innermost in memory.
+    The filters are causal and run at `rate_hz`. The result has bands innermost in memory.
 
     >>> gammatone(np.zeros(160), 16000).shape
     (31, 160)
@@ -145,7 +145,7 @@ def _cascade(
 ) -> tuple[Array, ...]:
     """One sample through the four stages. The state is their outputs, real then imaginary."""
     a, b, c, d, e, f, g, h = state
-    a, b = drive + real * a - imaginary * b, real * b + imaginary * a
+    a, b = drive + real * a - imaginary * b, imaginary * a + real * b
     c, d = a + real * c - imaginary * d, b + real * d + imaginary * c
     e, f = c + real * e - imaginary * f, d + real * f + imaginary * e
     g, h = e + real * g - imaginary * h, f + real * h + imaginary * g
@@ -154,13 +154,10 @@ def _cascade(
 
 @kernel
 def _analyse(x: Array, coefficients: Array, state: Array, subbands: Array) -> None:
-    for lane in range(0, state.shape[1], LANES):
-        real, imaginary = load(coefficients, 0, lane), load(coefficients, 1, lane)
-        gain = load(coefficients, 2, lane)
-        stages = (
-            load(state, 0, lane), load(state, 1, lane), load(state, 2, lane), load(state, 3, lane),
-            load(state, 4, lane), load(state, 5, lane), load(state, 6, lane), load(state, 7, lane),
-        )  # fmt: skip
+    for lane in range(0, state.shape[1], NARROW):
+        real, imaginary, gain = _three_rows(coefficients, 0, lane)
+        last = load_narrow(state, 6, lane), load_narrow(state, 7, lane)
+        stages = _three_rows(state, 0, lane) + _three_rows(state, 3, lane) + last
         for n in range(len(x)):
             stages = _cascade(x[n], real, imaginary, stages)
             store(subbands, n, lane, gain * stages[6])
@@ -170,15 +167,23 @@ def _analyse(x: Array, coefficients: Array, state: Array, subbands: Array) -> No
 
 
 @kernel
-def sum_time_reversed(subbands: Array, coefficients: Array) -> Array:
-    """Filter each column of (samples, width) backwards in time from rest, and sum the bands."""
-    total = np.zeros(len(subbands), np.float32)
-    for lane in range(0, subbands.shape[1], LANES):
-        real, imaginary = load(coefficients, 0, lane), load(coefficients, 1, lane)
-        gain = load(coefficients, 2, lane)
+def sum_time_reversed(subbands: Array, coefficients: Array, samples: int) -> Array:
+    """Filter each column of (samples, width) backwards from rest; sum the bands' first samples."""
+    sums = np.zeros((len(subbands), NARROW), np.float32)
+    for lane in range(0, subbands.shape[1], NARROW):
+        real, imaginary, gain = _three_rows(coefficients, 0, lane)
         zero = gain * 0.0
-        stages = (zero, zero, zero, zero, zero, zero, zero, zero)
+        stages: tuple[Array, ...] = (zero, zero, zero, zero, zero, zero, zero, zero)
         for n in range(len(subbands) - 1, -1, -1):
-            stages = _cascade(load(subbands, n, lane), real, imaginary, stages)
-            total[n] += dot(gain, stages[6])
+            stages = _cascade(load_narrow(subbands, n, lane), real, imaginary, stages)
+            store(sums, n, 0, load_narrow(sums, n, 0) + gain * stages[6])
+    total = np.empty(samples, np.float32)
+    for n in range(samples):
+        total[n] = dot(load_narrow(sums, n, 0), 1.0)
     return total
+
+
+@kernel
+def _three_rows(table: Array, row: int, lane: int) -> tuple[Array, ...]:
+    first, second = load_narrow(table, row, lane), load_narrow(table, row + 1, lane)
+    return first, second, load_narrow(table, row + 2, lane)

@@ -116,7 +116,7 @@ class _Runner:
             rows = self._analyses[channel].fill(audio[start : start + BLOCK], table[ring + start :])
             _weight(rows, self._mask, self._fades, self._position + start)
         self._ringing[channel] = table[-ring:]
-        summed = sum_time_reversed(table, self._bank.coefficients)[: len(audio)]
+        summed = sum_time_reversed(table, self._bank.coefficients, len(audio))
         summed = join(self._unequalised[channel], summed)
         self._unequalised[channel] = summed[-2 * ring :]
         equalised = np.fft.irfft(np.fft.rfft(summed, self._size) * self._equaliser)

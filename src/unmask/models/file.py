@@ -108,9 +108,7 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
     names = {target: name for name, target in STAGES.items()}
     target = f"{type(value).__module__}:{type(value).__name__}"
     if target not in names:
-        raise UnmaskError(
-            f"{target} cannot be saved: a model file holds registered stages, no code"
-        )
+        raise UnmaskError(f"{target} cannot be saved: a model file holds only known stages")
     fields = dataclasses.fields(value)
     settings = {field.name: _encode(getattr(value, field.name), members) for field in fields}
     return {"stage": names[target], "settings": settings}

@@ -1,7 +1,7 @@
 """Running a path at its own rate without losing the sound above that rate's range.
 
-With g the gain of the mask's top bands, the output is g x + up(masked - g down(x)). The path decides
-everything below its Nyquist frequency; what lies above follows g; and no crossover is needed.
+With g the gain of the mask's top bands, the output is g x + up(masked - g down(x)). The path
+decides everything below its Nyquist frequency, what lies above follows g, with no crossover.
 """
 
 import numpy as np
