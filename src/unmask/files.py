@@ -14,7 +14,7 @@ PathLike = str | os.PathLike[str]
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a hidden sibling of `path`, with the same suffix, that takes its place on success.
 
-    Parent folders are made. On any error, or Ctrl-C, the sibling is removed and `path` is untouched.
+    Parent folders are made. On an error or Ctrl-C, the sibling is removed and `path` is untouched.
     """
     final = Path(path)
     _check_replaceable(final)
@@ -27,8 +27,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
             partial.chmod(final.stat().st_mode)
         partial.replace(final)
     except OSError as error:
-        if str(error.filename) == str(partial):
-            error.filename, error.filename2 = str(final), None
+        if str(error.filename).endswith(partial.name):
+            raise OSError(error.errno, error.strerror, str(final)) from None
         raise
     finally:
         partial.unlink(missing_ok=True)

@@ -1,9 +1,22 @@
-"""What a decoder knows of a file before decoding it."""
+"""What is known of a file apart from its samples. Names of formats and subtypes are soundfile's."""
 
 from dataclasses import dataclass
 
-PCM_BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
-"""The depth of each integer subtype, by soundfile's names."""
+BITS = {
+    "PCM_U8": 8,
+    "PCM_S8": 8,
+    "PCM_16": 16,
+    "PCM_24": 24,
+    "PCM_32": 32,
+    "ULAW": 16,
+    "ALAW": 16,
+    "ALAC_16": 16,
+    "ALAC_20": 20,
+    "ALAC_24": 24,
+    "ALAC_32": 32,
+}
+"""The depth of the integers that each subtype decodes to."""
+FLOATS = ("FLOAT", "DOUBLE")
 
 
 @dataclass(frozen=True)
@@ -13,5 +26,8 @@ class Header:
     duration_s: float
     format: str
     subtype: str
-    lossless: bool
     tags: dict[str, str]
+
+    @property
+    def lossless(self) -> bool:
+        return self.subtype in BITS or self.subtype in FLOATS

@@ -1,0 +1,43 @@
+import os
+
+import pytest
+
+from unmask import UnmaskError
+from unmask.files import atomic_path, check_output
+
+
+def test_a_file_appears_only_when_complete(tmp_path):
+    path = tmp_path / "new" / "a.txt"
+    with atomic_path(path) as partial:
+        partial.write_text("done")
+        assert not path.exists()
+    assert ([one.name for one in path.parent.iterdir()], path.read_text()) == (["a.txt"], "done")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+def test_a_private_file_stays_private(tmp_path):
+    path = tmp_path / "a.txt"
+    path.touch(0o600)
+    with atomic_path(path) as partial:
+        partial.write_text("new")
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("name", ["in.wav", "link.wav", "hard.wav", "new/../in.wav"])
+def test_an_input_is_never_replaced(tmp_path, name):
+    source = tmp_path / "in.wav"
+    source.touch()
+    (tmp_path / "link.wav").symlink_to(source)
+    (tmp_path / "hard.wav").hardlink_to(source)
+    with pytest.raises(UnmaskError, match="is an input"):
+        check_output(tmp_path / name, overwrite=True, inputs=[tmp_path / "gone", source])
+
+
+def test_another_file_is_replaced_only_on_request(tmp_path):
+    check_output(tmp_path / "a", overwrite=False)
+    (tmp_path / "a").touch()
+    check_output(tmp_path / "a", overwrite=True)
+    with pytest.raises(UnmaskError, match="--overwrite"):
+        check_output(tmp_path / "a", overwrite=False)
+    with pytest.raises(UnmaskError, match="is a folder"):
+        check_output(tmp_path, overwrite=True)
