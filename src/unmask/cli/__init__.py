@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from unmask.cli.demo import demo
 from unmask.cli.enhance import enhance
 from unmask.cli.evaluate import evaluate
 from unmask.cli.ideal import ideal
@@ -25,7 +26,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = (enhance, train, ideal, noise, mix, score, evaluate)
+COMMANDS = (demo, enhance, train, ideal, noise, mix, score, evaluate)
 for command in COMMANDS:
     app.command()(command)
 

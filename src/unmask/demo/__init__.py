@@ -1,0 +1,1 @@
+"""A demonstration that needs no data and no network."""
