@@ -108,6 +108,14 @@ def test_wav_whose_recorder_never_wrote_the_size(tmp_path, size):
     assert AudioFile(path).subtype == "PCM_16"
 
 
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_chained_ogg_is_read_to_its_end(tmp_path, subtype):
+    parts = [saved(tmp_path / name, "OGG", subtype).read_bytes() for name in "ab"]
+    (tmp_path / "both.ogg").write_bytes(b"".join(parts))
+    x, rate_hz = read(tmp_path / "both.ogg")
+    assert x.shape[1] / rate_hz == pytest.approx(10, abs=0.1)
+
+
 def test_flac_of_unknown_length(tmp_path):
     path = saved(tmp_path / "a.flac", "FLAC")
     expected = read(path)[0]

@@ -25,6 +25,7 @@ RIFF_LIMIT_BYTES = 2**32
 # What recorders that write to a pipe put in place of a size that they do not know yet.
 PLACEHOLDER_SIZES = frozenset({0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFFF000, 0x7FFF0000})
 HEADER_SLACK_BYTES = 1024
+MAX_OGG_PAGE_BYTES = 65_307
 # Commands of sndfile.h that soundfile does not wrap.
 SET_ADD_PEAK_CHUNK = 0x1050
 UPDATE_HEADER_NOW = 0x1060
@@ -45,6 +46,8 @@ def probe(path: Path) -> Header | None:
     with path.open("rb") as raw:
         start = raw.read(12)
     if len(start) < 12 or not start.startswith(SIGNATURES) or path.suffix.lower() == ".raw":
+        return None
+    if start.startswith(b"OggS") and _is_chained(path):
         return None
     try:
         file = _Sequential(_native_name(path))
@@ -117,6 +120,16 @@ def encode(path: Path, blocks: Iterable[Array], header: Header) -> None:
 def _native_name(path: Path) -> str | bytes:
     """A name that opens even if it is not valid UTF-8, and is never taken for standard input."""
     return str(path.absolute()) if os.name == "nt" else os.fsencode(path.absolute())
+
+
+def _is_chained(path: Path) -> bool:
+    """Whether an Ogg file ends in another stream than its first, where libsndfile would stop."""
+    serial = slice(14, 18)
+    with path.open("rb") as raw:
+        first_page = raw.read(serial.stop)
+        raw.seek(max(path.stat().st_size - MAX_OGG_PAGE_BYTES, 0))
+        tail = raw.read()
+    return tail[tail.rfind(b"OggS\0") :][serial] != first_page[serial]
 
 
 def _understates_length(file: soundfile.SoundFile, size_bytes: int) -> bool:

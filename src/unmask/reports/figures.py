@@ -14,8 +14,8 @@ TICKS_HZ = (125, 250, 500, 1000, 2000, 4000, 8000)
 def cochleagram(energy: TimeFrequency, reference: float | None = None) -> Figure:
     """Draw energy, (bands, frames), in dB. Pictures that share a `reference` share a scale."""
     tiny = np.finfo(np.float32).tiny
-    reference = max(energy.values.max() if reference is None else reference, tiny)
-    level_db = 10 * np.log10(np.maximum(energy.values / reference, tiny))
+    top = np.maximum(energy.values.max() if reference is None else reference, tiny)
+    level_db = 10 * np.log10(np.maximum(energy.values / top, tiny))
     return _units(TimeFrequency(level_db, energy.grid), "magma", (-RANGE_DB, 0), "Level (dB)")
 
 
