@@ -26,7 +26,6 @@ CENTRES_HZ = (80 + ERB_CORNER_HZ) * np.exp(np.arange(31) / 9.265) - ERB_CORNER_H
 ENVELOPE_FILTER = signal.butter(2, 1000, fs=RATE_HZ, output="sos")
 TAIL = RATE_HZ // 10
 NEIGHBOUR_BANDS = 4
-PAST_FRAMES = 2
 KMEANS_VECTORS = 8192
 
 
@@ -164,11 +163,11 @@ def svm_inputs(gmms, features):
     """The posteriors in a plus shape around each unit: (bands, frames, 11)."""
     posteriors = np.stack([band.posterior(x) for band, x in zip(gmms, features, strict=True)])
     across = np.pad(posteriors, ((NEIGHBOUR_BANDS, NEIGHBOUR_BANDS), (0, 0)))
-    past = np.pad(posteriors[:, :-1], ((0, 0), (PAST_FRAMES, 0)), "edge")
+    along = np.pad(posteriors, ((0, 0), (1, 1)), "edge")
     return np.concatenate(
         [
             sliding_window_view(across, 2 * NEIGHBOUR_BANDS + 1, axis=0),
-            sliding_window_view(past, PAST_FRAMES, axis=1),
+            sliding_window_view(along, 3, axis=1)[..., ::2],
         ],
         axis=-1,
     )
@@ -227,7 +226,7 @@ def train(
     window_ms=32,
     criterion_db=-5,
     components=16,
-    iterations=10,
+    iterations=25,
     vectors_per_parameter=10,
     seed=0,
 ):

@@ -118,11 +118,14 @@ def test_medians_are_exact(rows, kind, room):
         "normal": values,
         "few values": np.round(values),
         "sorted": np.sort(values, axis=0),
-        "beats with the sample": values + np.float32(99) * (np.arange(rows) % 13 == 0)[:, None],
+        "beats with the sample": values + np.float32(99) * (np.arange(rows) % 23 == 0)[:, None],
         "halves": np.float32(np.arange(rows) % 2)[:, None] + 0 * values,
     }[kind]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(median, "MOST_COLLECTED", room)
         patch.setattr(median, "SAMPLED_ROWS", room)
-        found, _ = median.column_medians(lambda: np.array_split(pad_lanes(values), 7), 5)
+        tables, sample = np.array_split(pad_lanes(values), 7), median.RowSample(5)
+        for table in tables:
+            sample.add(table)
+        found = median.column_medians(lambda: tables, sample)
     np.testing.assert_array_equal(found, np.median(values.astype(float), axis=0))

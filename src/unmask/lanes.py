@@ -159,8 +159,7 @@ def _loader(width: int) -> Any:
 load, load_narrow = _loader(LANES), _loader(NARROW)
 
 
-@intrinsic
-def store(typing: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
+def _store(typing: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
     """array[row, column : column + width] = vector, unchecked."""
 
     def generate(context: Any, code: Any, signature: Any, values: Any) -> Any:
@@ -168,3 +167,6 @@ def store(typing: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.void(array, row, column, vector), generate) if _is_table(array) else None
+
+
+store: Any = intrinsic(_store)

@@ -9,7 +9,9 @@ Item = TypeVar("Item")
 class Progress(Protocol):
     """Wraps an iterable of `total` items and passes them on, as `rich.progress.track` does."""
 
-    def __call__(self, items: Iterable[Item], description: str, total: int, /) -> Iterator[Item]: ...
+    def __call__(
+        self, items: Iterable[Item], description: str, total: int, /
+    ) -> Iterator[Item]: ...
 
 
 def silent(items: Iterable[Item], description: str, total: int, /) -> Iterator[Item]:

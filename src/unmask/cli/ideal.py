@@ -21,7 +21,11 @@ def ideal(
     mask: Annotated[MaskKind, Option(case_sensitive=False, help="The mask.")] = MaskKind.binary,
     snr_db: Annotated[
         float | None,
-        Option(help="The SNR to mix at.  [default: as they are if equally long, else 0]"),
+        Option(
+            "--snr",
+            "--snr-db",
+            help="The SNR to mix at.  [default: as they are if equally long, else 0]",
+        ),
     ] = None,
     window_ms: Annotated[float, Option(help="The mask's window.")] = 32,
     criterion_db: Annotated[

@@ -22,7 +22,8 @@ def train(
         float | None, Option(help="The local SNR above which a unit is speech.  [default: -5]")
     ] = None,
     snr_db: Annotated[
-        list[float] | None, Option(help="An SNR to train at; repeat it.  [default: -5, 0, 5]")
+        list[float] | None,
+        Option("--snr", "--snr-db", help="An SNR to train at; repeat it.  [default: -5, 0, 5]"),
     ] = None,
     gmm_only: Annotated[
         bool | None, Option("--gmm-only", help="may2015: leave out the SVM layer.")

@@ -11,7 +11,7 @@ from unmask.lanes import LANES, aligned_empty, dot, ldexp, load, maximum, round_
 from unmask.stages import Array
 
 KMEANS_ITERATIONS = 15
-EM_ITERATIONS = 10
+EM_ITERATIONS = 25
 KMEANS_SAMPLES = 8192  # They only start EM, so a sample serves.
 SAMPLES_PER_PARAMETER = 10
 REGULARISATION = 1e-4

@@ -1,7 +1,7 @@
 """Spectro-temporal integration of GMM posteriors (May, Bentsen and Dau 2015, sections 2.2, 3.2).
 
 The paper's plus-shaped window spans "8 adjacent frequency channels and 3 time frames". It is read
-here as the unit itself, four bands on each side, and the two frames before: eleven inputs.
+here as the unit itself, four bands on each side, and one frame on each side: eleven inputs.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ from unmask.estimators.gmm import Gmm
 from unmask.stages import Array, Chain
 
 SIDE_BANDS = 4
-PAST_FRAMES = 2
 MOST_FRAMES = 20_000  # Ample for eleven weights; shorter windows give many more.
 
 
@@ -25,22 +24,21 @@ class GmmSvm:
     gmm: Gmm
     weights: Array
     thresholds: Array
-    lookahead_frames = 0
+    lookahead_frames = 1
 
     def start(self) -> Chain:
         def decide(probabilities: Array) -> Array:
             scores = _scores(self.weights, _plus(probabilities))
             return (scores > self.thresholds[:, None]).astype(np.float32)
 
-        return Chain(WithContext(self.gmm.speech_probability), WithContext(decide, PAST_FRAMES))
+        return Chain(WithContext(self.gmm.speech_probability), WithContext(decide, 1, 1))
 
 
 def _plus(probabilities: Array) -> list[Array]:
-    """The window's inputs, each (bands, frames), for all but the first PAST_FRAMES frames."""
-    bands, frames = len(probabilities), probabilities.shape[1] - PAST_FRAMES
-    present = np.pad(probabilities[:, PAST_FRAMES:], ((SIDE_BANDS, SIDE_BANDS), (0, 0)))
-    across = [present[first : first + bands] for first in range(2 * SIDE_BANDS + 1)]
-    return across + [probabilities[:, first : first + frames] for first in range(PAST_FRAMES)]
+    """The window's inputs, each (bands, frames), for all but the first and last frames."""
+    present = np.pad(probabilities[:, 1:-1], ((SIDE_BANDS, SIDE_BANDS), (0, 0)))
+    across = [present[first : first + len(probabilities)] for first in range(2 * SIDE_BANDS + 1)]
+    return [*across, probabilities[:, :-2], probabilities[:, 2:]]
 
 
 def _scores(weights: Array, inputs: Sequence[Array]) -> Array:
@@ -71,9 +69,7 @@ def fit_svm(
 
 def _examples(gmm: Gmm, pairs: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     inputs = [
-        np.array(
-            _plus(np.pad(gmm.speech_probability(features), ((0, 0), (PAST_FRAMES, 0)), "edge"))
-        )
+        np.array(_plus(np.pad(gmm.speech_probability(features), ((0, 0), (1, 1)), "edge")))
         for features, _ in pairs
     ]
     return np.concatenate(inputs, axis=-1), np.concatenate([mask for _, mask in pairs], axis=-1)

@@ -1,19 +1,20 @@
 """Subband envelopes: half-wave rectification, then a second-order Butterworth low-pass at 1 kHz."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_mono
-from unmask.features.median import column_medians
+from unmask.features.median import RowSample, column_medians
 from unmask.filterbanks.gammatone import BLOCK, GammatoneBank, bank_for
 from unmask.jit import clear_tiny, kernel
 from unmask.lanes import LANES, aligned_empty, load, maximum, store
 from unmask.stages import Array, Replay
 
 CUTOFF_HZ = 1000
-_SILENCE_S = 0.016
+_SILENCE = 1e-15
+_LONGEST_SILENCE = 128
 
 
 class Rectifier:
@@ -39,40 +40,60 @@ def envelopes(x: ArrayLike, rate_hz: int, *, bank: GammatoneBank | None = None) 
     return table[:, : len(bank.centres_hz)].T
 
 
-def envelope_medians(replay: Replay, bank: GammatoneBank) -> Array:
+class EnvelopeMedians:
     """Each band's exact median over a recording, made safe to divide by.
 
-    Runs of digital silence longer than 16 ms are left out, since they would pull it towards zero.
-    Below 800 Hz the carrier survives the low-pass and the median can be nil, so it is floored at
-    1e-4 of the mean magnitude.
+    Digital silence is left out, since it would pull the median towards zero. Below 800 Hz the
+    carrier survives the low-pass and the median can be nil, so it is floored at 1e-4 of the mean
+    magnitude. A caller that has the envelopes anyway saves a pass by showing them to `observe`.
     """
 
-    def tables() -> Iterator[Array]:
-        analysis, rectify = bank.start(), Rectifier(bank)
-        table = aligned_empty(BLOCK, analysis.width)
-        for block in _without_silence(replay(), round(_SILENCE_S * bank.rate_hz)):
+    def __init__(self, bank: GammatoneBank) -> None:
+        self._bank, self._bands = bank, len(bank.centres_hz)
+        self._sample, self._gate = RowSample(self._bands), _SilenceGate(self._bands)
+
+    def observe(self, table: Array) -> None:
+        self._sample.add(self._gate(table))
+
+    def find(self, replay: Replay) -> Array:
+        """The divisors, (bands, 1, 1)."""
+        if not self._sample.rows:
+            for table in self._tables(replay):
+                self._sample.add(table)
+        if not self._sample.rows:
+            return np.full((self._bands, 1, 1), _SILENCE, np.float32)
+        medians = column_medians(lambda: self._tables(replay), self._sample)
+        floors = 1e-4 * np.abs(self._sample.ordered).mean(axis=1) + _SILENCE
+        return np.maximum(medians, floors).astype(np.float32)[:, None, None]
+
+    def _tables(self, replay: Replay) -> Iterator[Array]:
+        analysis, rectify = self._bank.start(), Rectifier(self._bank)
+        table, gate = aligned_empty(BLOCK, analysis.width), _SilenceGate(self._bands)
+        for block in replay():
             for start in range(0, len(block), BLOCK):
-                yield rectify(analysis.fill(block[start : start + BLOCK], table))
-
-    medians, sample = column_medians(tables, len(bank.centres_hz))
-    return np.maximum(medians, 1e-4 * np.abs(sample).mean(axis=1) + 1e-15).astype(np.float32)
+                yield gate(rectify(analysis.fill(block[start : start + BLOCK], table)))
 
 
-def _without_silence(blocks: Iterable[Array], longest: int) -> Iterator[Array]:
-    zeros = 0
-    for block in blocks:
-        kept, zeros = _shorten_zero_runs(np.ascontiguousarray(block), zeros, longest)
-        yield kept
+class _SilenceGate:
+    """Drops the rows of envelope tables that lie in a long run of digital silence."""
+
+    def __init__(self, bands: int) -> None:
+        # The top band is the widest, so it is the first to die away when the input stops.
+        self._column, self._silent_rows = bands - 1, 0
+
+    def __call__(self, table: Array) -> Array:
+        rows, self._silent_rows = _rows_to_keep(table, self._column, self._silent_rows)
+        return table if len(rows) == len(table) else table[rows]
 
 
 @kernel
-def _shorten_zero_runs(block: Array, zeros: int, longest: int) -> tuple[Array, int]:
-    kept, count = np.empty_like(block), 0
-    for sample in block:
-        zeros = zeros + 1 if sample == 0 else 0
-        kept[count] = sample
-        count += zeros <= longest
-    return kept[:count], zeros
+def _rows_to_keep(table: Array, column: int, silent_rows: int) -> tuple[Array, int]:
+    rows, count = np.empty(len(table), np.int32), 0
+    for row in range(len(table)):
+        silent_rows = silent_rows + 1 if abs(table[row, column]) <= _SILENCE else 0
+        rows[count] = row
+        count += silent_rows <= _LONGEST_SILENCE
+    return rows[:count], silent_rows
 
 
 @kernel

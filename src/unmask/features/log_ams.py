@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio
 from unmask.errors import UnmaskError
-from unmask.features.envelopes import Rectifier, envelope_medians
+from unmask.features.envelopes import EnvelopeMedians, Rectifier
 from unmask.filterbanks.framing import SubbandEnergy, frame_grid, hop_samples
 from unmask.filterbanks.gammatone import GammatoneBank, bank_for
 from unmask.jit import clear_tiny, kernel
@@ -50,7 +50,7 @@ class LogAms:
 
     def divisor(self, replay: Replay, rate_hz: int) -> Array:
         # Every step after the envelope scales with it, so dividing can wait until the end.
-        return envelope_medians(replay, self.bank)[:, None, None]
+        return EnvelopeMedians(self.bank).find(replay)
 
     def start(self, rate_hz: int) -> "ModulationRms":
         hop = hop_samples(self.window_ms, rate_hz)
@@ -62,7 +62,8 @@ class ModulationRms(SubbandEnergy):
 
     def __init__(self, bank: GammatoneBank, hop: int, cutoffs_hz: Array, centres_hz: Array) -> None:
         super().__init__(bank, hop, len(cutoffs_hz) + len(centres_hz))
-        self._rectify = Rectifier(bank)
+        self._bank, self._rectify = bank, Rectifier(bank)
+        self._medians: EnvelopeMedians | None = None
         # Butterworth filters by the bilinear transform, as rows of (gain, damping, stiffness).
         k = np.tan(np.pi * cutoffs_hz / bank.rate_hz)
         low_passes = np.array([k, 0 * k, 2 * k]) / (1 + k)
@@ -73,7 +74,17 @@ class ModulationRms(SubbandEnergy):
         self._state = np.zeros((self._filters.shape[1], 2, bank.coefficients.shape[1]), np.float32)
 
     def accumulate(self, subbands: Array, position: int, sums: Array) -> None:
-        _add_power(self._rectify(subbands), self._filters, self._state, position, self.hop, sums)
+        envelopes = self._rectify(subbands)
+        _add_power(envelopes, self._filters, self._state, position, self.hop, sums)
+        if self._medians:
+            self._medians.observe(envelopes)
+
+    def normalised(self, whole: Array) -> Array:
+        """The features of a whole recording, over its medians."""
+        self._medians = EnvelopeMedians(self._bank)
+        features = self.process(whole)
+        features /= self._medians.find(lambda: [whole])
+        return features
 
     def process(self, block: Array) -> Array:
         power = super().process(block)
@@ -96,9 +107,7 @@ def ams(
     if audio.ndim == 2:
         return np.stack([ams(channel, rate_hz, window_ms, bank=bank) for channel in audio])
     stage = LogAms(bank_for(rate_hz, bank), window_ms)
-    features = stage.start(stage.bank.rate_hz).process(audio)
-    features /= stage.divisor(lambda: [audio], rate_hz)
-    return features
+    return stage.start(stage.bank.rate_hz).normalised(audio)
 
 
 @kernel

@@ -7,6 +7,7 @@ bracket missed, the pass repeats with a better one; the sample affects only the 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -23,14 +24,36 @@ MOST_COLLECTED = 1 << 17
 _LARGEST = np.finfo(np.float32).max
 
 
-def column_medians(tables: Tables, columns: int) -> tuple[Array, Array]:
-    """The medians of the first `columns` columns, and a sample of them, (columns, some rows)."""
-    sample, rows = _sample(tables(), columns)
-    if not rows:
-        return np.zeros(columns), np.zeros((columns, 1))
-    searches = [[_Search(rank, rows) for _ in sample] for rank in {(rows - 1) // 2, rows // 2}]
+class RowSample:
+    """Evenly spaced rows of the tables that it is shown, and a count of all rows."""
+
+    def __init__(self, columns: int) -> None:
+        self.rows = 0
+        self._columns = columns
+        self._kept = [np.empty((0, columns), np.float32)]
+        self._stride = 23  # A prime, so that it seldom beats with a periodic signal.
+
+    def add(self, table: Array) -> None:
+        self._kept.append(table[-self.rows % self._stride :: self._stride, : self._columns].copy())
+        self.rows += len(table)
+        if self.rows > self._stride * SAMPLED_ROWS:
+            self._kept, self._stride = [np.concatenate(self._kept)[::2]], 2 * self._stride
+
+    @cached_property
+    def ordered(self) -> Array:
+        """Each column's sample, sorted: (columns, some rows)."""
+        ordered = np.concatenate(self._kept).T.copy()
+        ordered.sort()
+        return ordered
+
+
+def column_medians(tables: Tables, sample: RowSample) -> Array:
+    """The medians of the sample's columns. It must have seen all of the tables, one row or more."""
+    rows = sample.rows
+    ranks = {(rows - 1) // 2, rows // 2}
+    searches = [[_Search(rank, rows) for _ in sample.ordered] for rank in ranks]
     for found in searches:
-        for search, values in zip(found, sample, strict=True):
+        for search, values in zip(found, sample.ordered, strict=True):
             search.bracket(values, search.rank / rows, rows)
     # Both middle ranks learn from every pass, so the second seldom needs one of its own.
     for found in searches:
@@ -38,18 +61,7 @@ def column_medians(tables: Tables, columns: int) -> tuple[Array, Array]:
             for column, result in enumerate(_scan(tables(), found)):
                 for each in searches:
                     each[column].learn(*result)
-    return np.mean([[search.value for search in found] for found in searches], axis=0), sample
-
-
-def _sample(tables: Iterable[Array], columns: int) -> tuple[Array, int]:
-    kept: list[Array] = []
-    rows, stride = 0, 13  # A prime, so that it seldom beats with a periodic signal.
-    for table in tables:
-        kept.append(table[-rows % stride :: stride, :columns].copy())
-        rows += len(table)
-        if rows > stride * SAMPLED_ROWS:
-            kept, stride = [np.concatenate(kept)[::2]], 2 * stride
-    return np.sort(np.concatenate(kept).T.copy()) if rows else np.empty(0), rows
+    return np.array([[search.value for search in found] for found in searches]).mean(axis=0)
 
 
 @dataclass
@@ -66,7 +78,7 @@ class _Search:
 
     def bracket(self, sample: Array, share: float, population: int) -> None:
         """Choose the next trial from a sorted sample of the candidates."""
-        middle, margin = int(share * len(sample)), int(1.75 * np.sqrt(len(sample))) + 1
+        middle, margin = int(share * len(sample)), int(1.6 * len(sample) ** 0.5) + 1
         self.low = sample[middle - margin] if middle >= margin else self.least
         self.high = sample[middle + margin] if middle + margin < len(sample) else self.most
         self.expected = population * 2 * margin // len(sample)
@@ -118,26 +130,27 @@ def _collect(
 ) -> None:
     """Keeps one in 2 ** thinning of the values inside the bounds, while there is room."""
     counts = np.zeros((1, table.shape[1]), np.float32)
-    hits = np.empty(len(table) + 1, np.int64)
+    hits = np.empty(len(table) + 2, np.uint64)
     for lane in range(0, table.shape[1], LANES):
         low, high, count = load(bounds, 0, lane), load(bounds, 1, lane), load(counts, 0, lane)
         rows = 0
         for row in range(len(table)):
             values = load(table, row, lane)
             count += is_below(values, low)
-            lanes = np.int64(bits_at_most(low, values) & bits_at_most(values, high))
-            hits[rows] = row << LANES | lanes
-            rows += lanes != 0
+            bits = np.int64(bits_at_most(low, values) & bits_at_most(values, high))
+            hits[rows + 1] = row << LANES | bits
+            rows += bits != 0
         store(counts, 0, lane, count)
-        # Written without branches on the data, which the processor could not predict.
-        index, lanes = 0, 0
+        # One loop, since the processor could not predict where an inner one ends.
+        index, lanes = np.uint64(0), np.uint64(0)
         while index < rows or lanes:
-            lanes, index = (lanes, index) if lanes else (hits[index] & 0xFFFFFFFF, index + 1)
-            column = lane + trailing_zeros(lanes)
-            lanes &= lanes - 1
-            place = inside[column] >> thinning[column]
-            if place < collected.shape[1]:
-                collected[column, place] = table[hits[index - 1] >> LANES, column]
+            index += np.uint64(lanes == 0)
+            hit = hits[index]
+            lanes |= hit & np.uint64(0xFFFFFFFF * (lanes == 0))
+            column = np.uint64(lane) + trailing_zeros(lanes)
+            lanes &= lanes - np.uint64(1)
+            place = np.uint64(min(inside[column] >> thinning[column], collected.shape[1] - 1))
+            collected[column, place] = table[hit >> np.uint64(LANES), column]
             inside[column] += 1
     for column in range(len(below)):
         below[column] += np.int64(counts[0, column])

@@ -73,13 +73,19 @@ def _add_squares(subbands: Array, position: int, hop: int, sums: Array) -> None:
 @kernel
 def _frame_means(sums: Array, bands: int, frames: int, hop: int) -> Array:
     means = np.empty((bands, len(sums), frames), np.float32)
-    scale = np.float32(1 / (HOPS_PER_WINDOW * hop))
+    tile = np.empty((64, LANES), np.float32)  # It keeps the transposition in the cache.
     for output in range(len(sums)):
-        for first in range(0, frames, 64):  # Tiles keep the transposition in the cache.
-            for band in range(bands):
-                for frame in range(first, min(first + 64, frames)):
-                    total = np.float32(0)
-                    for age in range(HOPS_PER_WINDOW):
-                        total += sums[output, frame + age, band]
-                    means[band, output, frame] = total * scale
+        hops = sums[output]
+        for lane in range(0, bands, LANES):
+            for first in range(0, frames, len(tile)):
+                count = min(len(tile), frames - first)
+                for row in range(count):
+                    total = load(hops, first + row, lane)
+                    for age in range(1, HOPS_PER_WINDOW):
+                        total += load(hops, first + row + age, lane)
+                    store(tile, row, 0, total * (1 / (HOPS_PER_WINDOW * hop)))
+                for band in range(min(LANES, bands - lane)):
+                    target = means[lane + band, output, first:]
+                    for row in range(count):
+                        target[row] = tile[row, band]
     return means

@@ -34,6 +34,9 @@ STAGES = {
     "gammatone-bank": "unmask.filterbanks.gammatone:GammatoneBank",
     "gammatone-synthesis": "unmask.filterbanks.gammatone_synthesis:GammatoneSynthesis",
     "log-ams": "unmask.features.log_ams:LogAms",
+    "stft": "unmask.filterbanks.stft:Stft",
+    "spectrum": "unmask.features.spectrum:Spectrum",
+    "windowed-network": "unmask.estimators.windowed_network:WindowedNetwork",
     "gmm": "unmask.estimators.gmm:Gmm",
     "gmm-svm": "unmask.estimators.svm:GmmSvm",
 }

@@ -1,0 +1,19 @@
+"""The magnitude spectrum, as features."""
+
+from dataclasses import dataclass, field
+
+from unmask.filterbanks.stft import Magnitudes, Stft
+from unmask.stages import Grid
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Features shaped (bins up to 8 kHz, frames)."""
+
+    stft: Stft = field(default_factory=Stft)
+
+    def grid(self, rate_hz: int) -> Grid:
+        return self.stft.grid(rate_hz)
+
+    def start(self, rate_hz: int) -> Magnitudes:
+        return Magnitudes(self.stft, rate_hz)

@@ -1,0 +1,195 @@
+"""Short-time Fourier analysis and overlap-add synthesis, at the recording's own rate.
+
+Windows are set in milliseconds, so bins lie about 1 / window apart at any rate, and a mask for the
+bins up to 8 kHz fits every recording with no resampling.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from unmask.errors import UnmaskError
+from unmask.stages import Array, Grid, join, run_whole, top_gain
+
+TOP_KHZ = 8
+
+
+class Windows(NamedTuple):
+    """The synthesis window lies over the end of the analysis window."""
+
+    analysis: Array
+    synthesis: Array
+    hop: int
+
+
+@dataclass(frozen=True)
+class Stft:
+    """Half-overlapping frames with square-root Hann windows. Both features and a synthesis use it.
+
+    With `delay_ms`, only the newest `delay_ms` of each long frame is rebuilt, and frames advance by
+    three quarters of that (after Mauler and Martin, 2007). With `voicebox`, frames are as in that
+    toolbox: Hamming windows, the first frame at the first sample, and the last one mirrored.
+    """
+
+    window_ms: int = 32
+    delay_ms: int | None = None
+    voicebox: bool = False
+
+    def __post_init__(self) -> None:
+        if self.window_ms not in range(2, 257, 2):
+            raise UnmaskError(f"window_ms={self.window_ms} must be even and from 2 to 256")
+        if self.delay_ms is not None and self.delay_ms not in range(2, self.window_ms):
+            raise UnmaskError(f"delay_ms={self.delay_ms} must be from 2 up to window_ms")
+
+    @property
+    def bins(self) -> int:
+        return TOP_KHZ * self.window_ms + 1
+
+    def windows(self, rate_hz: int) -> Windows:
+        return _windows(self, rate_hz)
+
+    def working_rate_hz(self, rate_hz: int) -> int:
+        return rate_hz
+
+    def grid(self, rate_hz: int) -> Grid:
+        analysis, synthesis, hop = self.windows(rate_hz)
+        end = len(analysis) if self.voicebox else hop
+        centres_hz = np.arange(self.bins) * rate_hz / len(analysis)
+        return Grid(centres_hz, (end - len(synthesis) / 2) / rate_hz, hop / rate_hz)
+
+    def lookahead(self, rate_hz: int) -> int:
+        return len(self.windows(rate_hz).synthesis) - 1
+
+    def unit_energy(self, x: Array, rate_hz: int) -> Array:
+        return run_whole(Magnitudes(self, rate_hz), x) ** 2
+
+    def start(self, rate_hz: int, channels: int) -> "_OverlapAdd":
+        return _OverlapAdd(self, rate_hz, channels)
+
+
+@cache
+def _windows(stft: Stft, rate_hz: int) -> Windows:
+    size = stft.window_ms * round(rate_hz / 1000)  # A whole multiple keeps the FFT fast.
+
+    def rise(length: int) -> Array:
+        return np.sin(np.pi / 2 * (np.arange(length) + 0.5) / length)
+
+    if stft.delay_ms is None:
+        sine = np.sin(np.pi * np.arange(size) / size)
+        window = np.sqrt((0.08 + 0.92 * sine**2) / 1.08) if stft.voicebox else sine
+        return Windows(window.astype(np.float32), window.astype(np.float32), size // 2)
+    length = stft.delay_ms * rate_hz // 1000
+    fade = rise(length // 4) ** 2
+    analysis = join(rise(size - length // 2), rise(length // 2)[::-1])
+    product = join(fade, np.ones(length - 2 * len(fade)), fade[::-1])
+    synthesis = product / analysis[-length:]
+    return Windows(analysis.astype(np.float32), synthesis.astype(np.float32), length - len(fade))
+
+
+class _Framer:
+    """Audio, (..., samples), to windowed frames' spectra, (..., frames, every bin)."""
+
+    def __init__(self, stft: Stft, rate_hz: int, leading: tuple[int, ...]) -> None:
+        self._window, synthesis, self._hop = stft.windows(rate_hz)
+        self._size, self._mirror = len(self._window), stft.voicebox
+        self._overlap = len(synthesis) - self._hop
+        lead = 0 if stft.voicebox else self._size - self._hop
+        self._kept = np.zeros((*leading, lead), np.float32)
+        self._nothing = np.empty((*leading, 0, self._size // 2 + 1), np.complex64)
+        self.samples = 0
+
+    def process(self, block: Array) -> Array:
+        self.samples += block.shape[-1]
+        return self._transform(np.concatenate((self._kept, block), axis=-1, dtype=np.float32))
+
+    def flush(self) -> Array:
+        if not self.samples:
+            return self._nothing
+        if self._mirror:
+            missing = max(self._size - self.samples, -self.samples % self._hop)
+        else:
+            missing = self._overlap + -(self.samples + self._overlap) % self._hop
+        padding = [(0, 0)] * (self._kept.ndim - 1) + [(0, missing)]
+        padded = np.pad(self._kept, padding, "symmetric" if self._mirror else "constant")
+        return self._transform(np.ascontiguousarray(padded))
+
+    def _transform(self, audio: Array) -> Array:
+        count = max(0, (audio.shape[-1] - self._size) // self._hop + 1)
+        self._kept = audio[..., count * self._hop :]
+        if not count:
+            return self._nothing
+        audio = np.ascontiguousarray(audio)
+        # As sliding_window_view, whose checks would take longer than a live frame's FFT.
+        shape, strides = (*audio.shape[:-1], count, self._size), audio.strides[:-1]
+        frames: Array = np.ndarray(shape, np.float32, audio, 0, (*strides, 4 * self._hop, 4))
+        # NumPy's default scaling takes a float32 transform through float64.
+        return np.fft.rfft(frames * self._window, norm="forward")
+
+
+class Magnitudes:
+    """One channel to magnitudes, (bins, frames). Bins above the Nyquist frequency are zero."""
+
+    def __init__(self, stft: Stft, rate_hz: int) -> None:
+        self._framer, self._bins = _Framer(stft, rate_hz, ()), stft.bins
+
+    def process(self, block: Array) -> Array:
+        return self._magnitudes(self._framer.process(block))
+
+    def flush(self) -> Array:
+        return self._magnitudes(self._framer.flush())
+
+    def _magnitudes(self, spectra: Array) -> Array:
+        if spectra.shape[1] >= self._bins:
+            return np.abs(spectra[:, : self._bins]).T
+        magnitudes = np.zeros((len(spectra), self._bins), np.float32)
+        np.abs(spectra, out=magnitudes[:, : spectra.shape[1]])
+        return magnitudes.T
+
+
+class _OverlapAdd:
+    def __init__(self, stft: Stft, rate_hz: int, channels: int) -> None:
+        self._framer = _Framer(stft, rate_hz, (channels,))
+        analysis, self._window, self._hop = stft.windows(rate_hz)
+        self._bins = min(stft.bins, len(analysis) // 2 + 1)
+        self._nothing = np.empty((channels, 0), np.float32)
+        self._spectra = self._framer.process(self._nothing)
+        self._mask = np.empty((stft.bins, 0), np.float32)
+        self._tail: Array = np.zeros((channels, len(self._window) - self._hop), np.float32)
+        self._position = 0 if stft.voicebox else -self._tail.shape[1]
+
+    def process(self, audio: Array, mask: Array) -> Array:
+        if mask.size:
+            self._mask = join(self._mask, mask) if self._mask.size else mask
+        return self._rebuild(self._framer.process(audio))
+
+    def flush(self) -> Array:
+        remaining = self._framer.samples - max(self._position, 0)
+        spectra = self._framer.flush()
+        missing = max(0, self._spectra.shape[1] + spectra.shape[1] - self._mask.shape[1])
+        if self._mask.size:
+            self._mask = np.pad(self._mask, ((0, 0), (0, missing)), "edge")
+        else:
+            self._mask = np.ones((len(self._mask), missing), np.float32)
+        return join(self._rebuild(spectra), self._tail)[:, :remaining]
+
+    def _rebuild(self, spectra: Array) -> Array:
+        if self._spectra.size:
+            spectra = np.concatenate((self._spectra, spectra), axis=1)
+        count = min(spectra.shape[1], self._mask.shape[1])
+        self._spectra = spectra[:, count:]
+        if not count:
+            return self._nothing
+        spectra, mask, self._mask = spectra[:, :count], self._mask[:, :count], self._mask[:, count:]
+        spectra[..., : self._bins] *= mask[: self._bins].T
+        if spectra.shape[2] > self._bins:
+            spectra[..., self._bins :] *= top_gain(mask)[:, None]
+        frames = np.fft.irfft(spectra, norm="forward")[..., -len(self._window) :] * self._window
+        overlap = self._tail.shape[1]
+        frames[:, 0, :overlap] += self._tail
+        if count > 1:
+            frames[:, 1:, :overlap] += frames[:, :-1, self._hop :]
+        self._tail = frames[:, -1, self._hop :]
+        skipped, self._position = max(0, -self._position), self._position + count * self._hop
+        return frames[..., : self._hop].reshape(len(frames), -1)[:, skipped:]
