@@ -47,6 +47,13 @@ def check_output(path: PathLike, *, overwrite: bool, inputs: Iterable[PathLike] 
         raise UnmaskError(f"{path} already exists; choose another output, or pass --overwrite")
 
 
+def check_folder(folder: PathLike) -> None:
+    """Refuse a folder that cannot be made because a file is in the way."""
+    for path in Path(folder), *Path(folder).parents:
+        if path.exists() and not path.is_dir():
+            raise UnmaskError(f"{path} is a file; name a folder for the results")
+
+
 def _check_replaceable(path: Path) -> None:
     if path.exists() and not path.is_file():
         kind = "a folder" if path.is_dir() else "a device or pipe"

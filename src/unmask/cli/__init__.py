@@ -14,6 +14,7 @@ from unmask.cli.ideal import ideal
 from unmask.cli.mix import mix
 from unmask.cli.noise import noise
 from unmask.cli.score import score
+from unmask.cli.study import study
 from unmask.cli.train import train
 from unmask.errors import UnmaskError
 
@@ -29,6 +30,7 @@ app = typer.Typer(
 COMMANDS = (demo, enhance, train, ideal, noise, mix, score, evaluate)
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(study, name="study")
 
 
 def main() -> None:

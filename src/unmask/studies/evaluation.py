@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from unmask import files
 from unmask.corpus.mixing import mix
 from unmask.corpus.noise import Noise, load_noise
 from unmask.corpus.speech import Sentence, Utterance, all_sentences, find_speech, fingerprint
@@ -82,9 +83,7 @@ class Evaluation:
 
 def check_folder(folder: PathLike, *, overwrite: bool, inputs: Sequence[PathLike] = ()) -> None:
     """Refuse a place where `Evaluation.save` could not or must not write."""
-    for path in Path(folder), *Path(folder).parents:
-        if path.exists() and not path.is_dir():
-            raise UnmaskError(f"{path} is a file; name a folder for the results")
+    files.check_folder(folder)
     for name in RESULTS_FILE, SUMMARY_FILE:
         check_output(Path(folder, name), overwrite=overwrite, inputs=inputs)
 

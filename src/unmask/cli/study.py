@@ -1,0 +1,11 @@
+"""`unmask study`. Each study's command is a module of its own, listed in STUDIES."""
+
+from collections.abc import Callable
+
+import typer
+
+study = typer.Typer(help="Run a paper's whole experiment.", no_args_is_help=True)
+
+STUDIES: tuple[Callable[..., None], ...] = ()
+for command in STUDIES:
+    study.command()(command)
