@@ -81,7 +81,7 @@ def _compute(name: str, function: Callable[..., Result], *arguments: Any) -> tup
 def _backend(workers: int, scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         # Without memory maps, arrays reach a worker just as they would reach this process.
-        with joblib.parallel_config("loky", workers, inner_max_num_threads=1, max_nbytes=None):
+        with joblib.parallel_config("loky", n_jobs=workers, max_nbytes=None):
             yield
         return
     try:
