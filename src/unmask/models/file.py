@@ -39,7 +39,9 @@ STAGES = {
     "windowed-network": "unmask.estimators.windowed_network:WindowedNetwork",
     "gmm": "unmask.estimators.gmm:Gmm",
     "gmm-svm": "unmask.estimators.svm:GmmSvm",
+    "log-mmse": "unmask.estimators.logmmse:LogMmse",
 }
+BUILT_IN = {"logmmse": "unmask.models.built_in:LOG_MMSE"}
 
 ModelSource = Model | str | os.PathLike[str]
 
@@ -59,10 +61,12 @@ def load_model(source: ModelSource) -> Model:
     """Open a shipped model by name, or a model file. A `Model` is returned as it is."""
     if isinstance(source, Model):
         return source
+    if isinstance(source, str) and source.lower() in BUILT_IN:
+        return resolve_name(BUILT_IN[source.lower()])
     shipped = {path.stem: path for path in SHIPPED.glob("*.unmask")}
     path = shipped.get(source.lower(), Path(source)) if isinstance(source, str) else Path(source)
     if not path.is_file():
-        names = ", ".join(sorted(shipped)) or "none"
+        names = ", ".join(sorted([*shipped, *BUILT_IN]))
         raise UnmaskError(f"{source} is neither a model file nor a shipped model ({names})")
     status = path.stat()
     return _read(path.resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
