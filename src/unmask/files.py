@@ -1,5 +1,6 @@
-"""Writing files so that nothing is lost: no partial results, and no replaced inputs."""
+"""Reading text, and writing files so that no result is partial and no input is replaced."""
 
+import codecs
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,16 @@ from pathlib import Path
 from unmask.errors import UnmaskError
 
 PathLike = str | os.PathLike[str]
+
+
+def read_text(path: Path) -> str:
+    """Text that someone saved, as UTF-8 or UTF-16."""
+    raw = path.read_bytes()
+    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return raw.decode("utf-16" if is_wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise UnmaskError(f"{path} is not UTF-8 text; save it as UTF-8") from None
 
 
 @contextmanager

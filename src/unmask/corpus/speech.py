@@ -1,6 +1,5 @@
 """Finding clean speech, splitting it by talker, and drawing sentences from it."""
 
-import codecs
 import hashlib
 import os
 from collections import Counter, defaultdict, deque
@@ -15,7 +14,7 @@ from unmask.audio.reading import AudioFile, find_audio, read_mono
 from unmask.audio.resampling import resample
 from unmask.corpus.pauses import LONGEST_S, SENTENCE_S, first_sentence, sentence_spans
 from unmask.errors import UnmaskError
-from unmask.files import PathLike
+from unmask.files import PathLike, read_text
 from unmask.stages import Array, join
 
 LIST_SUFFIXES = (".txt", ".lst", ".list", ".csv")
@@ -66,14 +65,8 @@ def find_speech(dir_or_list: PathLike) -> list[Utterance]:
 
 
 def _listed_paths(listing: Path) -> list[Path]:
-    raw = listing.read_bytes()
-    is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        lines = raw.decode("utf-16" if is_wide else "utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise UnmaskError(f"{listing} is not UTF-8 text; save it as UTF-8") from None
     paths = []
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(read_text(listing).splitlines(), 1):
         entry = line.strip().rstrip(",;").strip("\"'").replace("\\", "/")
         if not entry or entry.startswith("#"):
             continue

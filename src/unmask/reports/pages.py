@@ -12,8 +12,8 @@ def data_uri(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def write_page(path: PathLike, template: str, /, **values: object) -> None:
-    """Fill in a file of `reports/templates` and write it atomically."""
+def render_page(template: str, /, **values: object) -> str:
+    """Fill in a file of `reports/templates`."""
     environment = Environment(
         loader=PackageLoader("unmask.reports"),
         autoescape=True,
@@ -22,6 +22,11 @@ def write_page(path: PathLike, template: str, /, **values: object) -> None:
         lstrip_blocks=True,
     )
     environment.filters["data_uri"] = data_uri
-    page = environment.get_template(template).render(values)
+    return environment.get_template(template).render(values)
+
+
+def write_page(path: PathLike, template: str, /, **values: object) -> None:
+    """Fill in a template and write it atomically."""
+    page = render_page(template, **values)
     with atomic_path(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="backslashreplace")

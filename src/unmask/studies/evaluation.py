@@ -1,7 +1,7 @@
 """Scoring a model on talkers and noise that it has not heard, after May and Dau (2015)."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from math import isnan, nan
@@ -14,7 +14,7 @@ import numpy as np
 from unmask import files
 from unmask.corpus.mixing import mix
 from unmask.corpus.noise import Noise, load_noise
-from unmask.corpus.speech import Sentence, Utterance, all_sentences, find_speech, fingerprint
+from unmask.corpus.speech import Sentence, all_sentences, find_speech
 from unmask.errors import UnmaskError
 from unmask.files import PathLike, check_output
 from unmask.metrics.intelligibility import StoiReference
@@ -23,6 +23,7 @@ from unmask.models.file import ModelSource, load_model
 from unmask.progress import Progress, silent
 from unmask.reports.tables import write_csv
 from unmask.studies.trial import Trial
+from unmask.training.record import unheard_speech
 
 RATE_HZ = 16_000
 SENTENCES = 60
@@ -141,39 +142,6 @@ def trials(
             mixture = mix(sentence.samples, noise, noise.rate_hz, snr_db, seed=rng)
             labels = sentence.name, sentence.talker, noise.name, mixture.snr_db
             yield dict(zip(_LABELS, labels, strict=True)), Trial(mixture)
-
-
-def unheard_speech(
-    utterances: Sequence[Utterance], trained_on: Mapping[str, str]
-) -> tuple[list[Utterance], list[str]]:
-    """The utterances of talkers with no file in a training record, and notes for the user."""
-    if not trained_on:
-        return list(utterances), []
-    heard: set[str] = set()
-    for utterance in utterances:
-        if utterance.talker not in heard and fingerprint(utterance) in trained_on:
-            heard.add(utterance.talker)
-    unheard = [utterance for utterance in utterances if utterance.talker not in heard]
-    if not unheard:
-        raise UnmaskError(
-            f"the model was trained on every talker in this speech ({_some(heard)}), "
-            "so scores would flatter it. Give speech from other talkers"
-        )
-    notes = []
-    if heard:
-        notes.append(
-            f"left out {len(heard)} talker(s) that the model was trained on: {_some(heard)}"
-        )
-    if namesakes := {utterance.talker for utterance in unheard} & set(trained_on.values()):
-        notes.append(
-            f"{_some(namesakes)}: named as in training, but with other files. "
-            "If these are the same people, the scores flatter the model"
-        )
-    return unheard, notes
-
-
-def _some(talkers: set[str], shown: int = 5) -> str:
-    return ", ".join(sorted(talkers)[:shown]) + (", ..." if len(talkers) > shown else "")
 
 
 def _scorable(sentences: Iterable[Sentence], notes: list[str]) -> Iterator[Sentence]:

@@ -1,11 +1,12 @@
 """What a model keeps of its training data."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence, Utterance, fingerprint
+from unmask.errors import UnmaskError
 from unmask.models.model import Model
 
 
@@ -27,3 +28,36 @@ def data_record(
 
 def with_record(model: Model, record: dict[str, Any]) -> Model:
     return dataclasses.replace(model, training=model.training | record)
+
+
+def unheard_speech(
+    utterances: Sequence[Utterance], trained_on: Mapping[str, str]
+) -> tuple[list[Utterance], list[str]]:
+    """The utterances of talkers with no file in a training record, and notes for the user."""
+    if not trained_on:
+        return list(utterances), []
+    heard: set[str] = set()
+    for utterance in utterances:
+        if utterance.talker not in heard and fingerprint(utterance) in trained_on:
+            heard.add(utterance.talker)
+    unheard = [utterance for utterance in utterances if utterance.talker not in heard]
+    if not unheard:
+        raise UnmaskError(
+            f"the model was trained on every talker in this speech ({_some(heard)}), "
+            "so scores would flatter it. Give speech from other talkers"
+        )
+    notes = []
+    if heard:
+        notes.append(
+            f"left out {len(heard)} talker(s) that the model was trained on: {_some(heard)}"
+        )
+    if namesakes := {utterance.talker for utterance in unheard} & set(trained_on.values()):
+        notes.append(
+            f"{_some(namesakes)}: named as in training, but with other files. "
+            "If these are the same people, the scores flatter the model"
+        )
+    return unheard, notes
+
+
+def _some(talkers: set[str], shown: int = 5) -> str:
+    return ", ".join(sorted(talkers)[:shown]) + (", ..." if len(talkers) > shown else "")
