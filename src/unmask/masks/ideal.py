@@ -25,13 +25,19 @@ def ideal_binary_mask(
     noise: ArrayLike,
     rate_hz: int,
     synthesis: Synthesis = PAPER_UNITS,
-    criterion_db: float = CRITERION_DB,
+    criterion_db: float | tuple[float, ...] = CRITERION_DB,
 ) -> TimeFrequency:
-    """1 in the units whose SNR exceeds the local criterion, else 0; (bands, frames)."""
-    if not abs(criterion_db) <= 100:
-        raise UnmaskError(f"criterion_db={criterion_db:g} must be from -100 to 100")
-    target, masker = _energies(speech, noise, rate_hz, synthesis)
-    kept = target.values > masker * 10 ** (criterion_db / 10)
+    """1 in the units whose SNR exceeds the local criterion, else 0; (bands, frames).
+
+    The criterion is one number, or one for each band.
+    """
+    criteria_db = np.reshape(criterion_db, (-1, 1))
+    if not np.all(abs(criteria_db) <= 100):
+        raise UnmaskError(f"criterion_db={criterion_db} must be from -100 to 100")
+    target, masker = stem_energies(speech, noise, rate_hz, synthesis)
+    if len(criteria_db) not in (1, len(masker)):
+        raise UnmaskError(f"criterion_db has {len(criteria_db)} values; give 1 or {len(masker)}")
+    kept = target.values > masker * (10 ** (criteria_db / 10)).astype(np.float32)
     return TimeFrequency(kept.astype(np.float32), target.grid)
 
 
@@ -39,14 +45,15 @@ def ideal_ratio_mask(
     speech: ArrayLike, noise: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS
 ) -> TimeFrequency:
     """sqrt(S / (S + N)) of the units' energies, and 0 where both are nil; (bands, frames)."""
-    target, masker = _energies(speech, noise, rate_hz, synthesis)
+    target, masker = stem_energies(speech, noise, rate_hz, synthesis)
     total = np.maximum(target.values + masker, np.finfo(np.float32).tiny)
     return TimeFrequency(np.sqrt(target.values / total), target.grid)
 
 
-def _energies(
+def stem_energies(
     speech: ArrayLike, noise: ArrayLike, rate_hz: int, synthesis: Synthesis
 ) -> tuple[TimeFrequency, Array]:
+    """The units' energies in the speech and in the noise of one mixture."""
     target, masker = as_mono(speech, "speech"), as_mono(noise, "noise")
     if len(target) != len(masker):
         raise UnmaskError(
