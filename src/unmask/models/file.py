@@ -36,6 +36,7 @@ STAGES = {
     "log-ams": "unmask.features.log_ams:LogAms",
     "stft": "unmask.filterbanks.stft:Stft",
     "spectrum": "unmask.features.spectrum:Spectrum",
+    "recurrent-network": "unmask.estimators.recurrent_network:RecurrentNetwork",
     "windowed-network": "unmask.estimators.windowed_network:WindowedNetwork",
     "gmm": "unmask.estimators.gmm:Gmm",
     "gmm-svm": "unmask.estimators.svm:GmmSvm",

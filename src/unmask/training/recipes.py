@@ -17,7 +17,17 @@ from unmask.progress import Progress, silent
 
 RECIPES = {
     "may2015": "unmask.training.may2015",
+    "general": "unmask.training.general",
+    "live": "unmask.training.live",
 }
+_PATHS = ("start_from", "checkpoints")
+
+
+def options_of(recipe: str) -> list[str]:
+    if recipe.lower() not in RECIPES:
+        raise UnmaskError(f"there is no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
+    settings = import_module(RECIPES[recipe.lower()]).Settings
+    return [field.name for field in dataclasses.fields(settings)]
 
 
 def train(
@@ -33,17 +43,15 @@ def train(
 
     `options` are the fields of the recipe's `Settings`.
     """
-    name = recipe.lower()
-    if name not in RECIPES:
-        raise UnmaskError(f"there is no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
-    module = import_module(RECIPES[name])
-    known = [field.name for field in dataclasses.fields(module.Settings)]
+    name, known = recipe.lower(), options_of(recipe)
     if unknown := sorted(options.keys() - set(known)):
         raise UnmaskError(
             f"the recipe {name} has no option {', '.join(unknown)}; it has {', '.join(known)}"
         )
+    module = import_module(RECIPES[name])
     settings = module.Settings(**options)
     model = module.train(Path(speech), Path(noise), settings, seed, progress)
-    chosen = {key: value for key, value in vars(settings).items() if not isinstance(value, Path)}
+    # A model may be shared, so the record holds no path on this computer.
+    chosen = {key: value for key, value in vars(settings).items() if key not in _PATHS}
     record = {"recipe": name, "settings": chosen, "seed": seed, "unmask": __version__}
     return dataclasses.replace(model, training=record | model.training)
