@@ -12,11 +12,10 @@ from unmask.corpus.mixing import mix
 from unmask.corpus.noise import load_noise
 from unmask.corpus.speech import draw_sentences, find_speech
 from unmask.estimators import mixture
-from unmask.estimators.framewise import WithContext
 from unmask.estimators.gmm import fit_gmm
 from unmask.estimators.svm import best_threshold
 from unmask.metrics.classification import hit_fa
-from unmask.stages import join
+from unmask.stages import WithContext, join
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

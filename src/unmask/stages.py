@@ -139,6 +139,42 @@ class Chain:
         return run_whole(self._second, self._first.flush())
 
 
+class WithContext:
+    """Runs a function that looks `past` frames back and `future` frames ahead.
+
+    The function gets its input extended by that many frames, the first and last ones repeated at
+    the ends of the recording, and returns (bands, *inner, frames) for the frames in between.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[Array], Array],
+        past: int = 0,
+        future: int = 0,
+        inner: tuple[int, ...] = (),
+    ) -> None:
+        self._function, self._past, self._future = function, past, future
+        self._kept: Array | None = None
+        self._inner = inner
+        self._nothing = np.empty((0, *inner, 0), np.float32)
+
+    def process(self, block: Array) -> Array:
+        self._nothing = np.empty((len(block), *self._inner, 0), np.float32)
+        if not block.shape[-1]:
+            return self._nothing
+        if self._kept is None:
+            self._kept = np.repeat(block[..., :1], self._past, axis=-1)
+        extended = join(self._kept, block) if self._kept.size else block
+        ready = max(0, extended.shape[-1] - self._past - self._future)
+        self._kept = extended[..., ready:].copy()
+        return self._function(extended) if ready else self._nothing
+
+    def flush(self) -> Array:
+        if self._kept is None:
+            return self._nothing
+        return self.process(np.repeat(self._kept[..., -1:], self._future, axis=-1))
+
+
 def top_gain(mask: Array) -> Array:
     """The gain that sound above a mask's range follows: the mean of its top eighth of bands."""
     bands = max(1, len(mask) // 8)

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmask.errors import UnmaskError
-from unmask.estimators.framewise import WithContext
 from unmask.estimators.mixture import fit_mixture, posterior
-from unmask.stages import Array
+from unmask.stages import Array, WithContext
 
 
 def compress(features: Array) -> Array:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmask.estimators.framewise import WithContext
 from unmask.estimators.gmm import Gmm
-from unmask.stages import Array, Chain
+from unmask.stages import Array, Chain, WithContext
 
 SIDE_BANDS = 4
 MOST_FRAMES = 20_000  # Ample for eleven weights; shorter windows give many more.
