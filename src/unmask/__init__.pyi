@@ -1,3 +1,5 @@
+from .batch.result import FileResult as FileResult
+from .batch.run import enhance_files as enhance_files
 from .corpus.generated import generate_noise as generate_noise
 from .corpus.mixing import mix as mix
 from .corpus.noise import load_noise as load_noise
@@ -9,6 +11,8 @@ from .features.log_ams import ams as ams
 from .filterbanks.gammatone import GammatoneBank as GammatoneBank
 from .filterbanks.gammatone import gammatone as gammatone
 from .filterbanks.gammatone_synthesis import GammatoneSynthesis as GammatoneSynthesis
+from .listening.results import listening_results as listening_results
+from .listening.stimuli import make_stimuli as make_stimuli
 from .masks.ideal import ideal_binary_mask as ideal_binary_mask
 from .masks.ideal import ideal_ratio_mask as ideal_ratio_mask
 from .masks.ideal import unit_energy as unit_energy
@@ -21,9 +25,11 @@ from .metrics.scores import score as score
 from .models.arrays import apply_mask as apply_mask
 from .models.arrays import enhance as enhance
 from .models.arrays import estimate_mask as estimate_mask
+from .models.export import export_model as export_model
 from .models.file import load_model as load_model
 from .models.file import save_model as save_model
 from .models.model import Model as Model
+from .models.stream import Stream as Stream
 from .stages import TimeFrequency as TimeFrequency
 from .studies.evaluation import evaluate as evaluate
 from .training.recipes import train as train

@@ -10,11 +10,16 @@ import typer
 from unmask.cli.demo import demo
 from unmask.cli.enhance import enhance
 from unmask.cli.evaluate import evaluate
+from unmask.cli.export import export
 from unmask.cli.ideal import ideal
+from unmask.cli.listen import listen
 from unmask.cli.mix import mix
 from unmask.cli.noise import noise
+from unmask.cli.results import results
 from unmask.cli.score import score
+from unmask.cli.stimuli import stimuli
 from unmask.cli.study import study
+from unmask.cli.stream import stream
 from unmask.cli.train import train
 from unmask.errors import UnmaskError
 
@@ -27,7 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = (demo, enhance, train, ideal, noise, mix, score, evaluate)
+COMMANDS = (demo, enhance, stream, export, train, ideal, noise, mix, score, evaluate, stimuli, listen, results)
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(study, name="study")

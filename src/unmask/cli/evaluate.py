@@ -1,12 +1,20 @@
 """`unmask evaluate`."""
 
-import sys
 from math import isnan
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from unmask.cli.common import Noise, OutputFolder, Overwrite, Seed, Speech, progress_bar
+from unmask.cli.common import (
+    Noise,
+    OutputFolder,
+    Overwrite,
+    Seed,
+    Speech,
+    aligned,
+    print_notes,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from unmask.studies.evaluation import Evaluation
@@ -51,8 +59,7 @@ def evaluate(
         progress=progress_bar,
     )
     result.save(output, overwrite=overwrite)
-    for note in result.notes:
-        print(f"note: {note}", file=sys.stderr)
+    print_notes(result.notes)
     count, talkers = (len({row[key] for row in result.rows}) for key in ("sentence", "talker"))
     print(f"Means and 95 % confidence intervals over {count} sentence(s) of {talkers} talker(s)")
     print(_table(result))
@@ -64,8 +71,7 @@ def _table(result: "Evaluation") -> str:
     for snr_db in [*result.snrs_db, None]:
         cells = (_cell(*result.interval(key, snr_db), form) for key, (_, form) in COLUMNS.items())
         rows.append(["all" if snr_db is None else f"{snr_db:g}", *cells])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+    return aligned(rows)
 
 
 def _cell(mean: float, low: float, high: float, form: str) -> str:

@@ -1,0 +1,69 @@
+"""`unmask results`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from unmask.cli.common import Overwrite, Seed, aligned, print_notes
+from unmask.cli.listen import StimulusFolder
+from unmask.errors import UnmaskError
+
+
+def results(
+    folder: StimulusFolder,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="The folder to write.  [default: SET/results, or SET/simulated-results]",
+        ),
+    ] = None,
+    simulate: Annotated[
+        int | None, Option(min=1, metavar="N", help="Score N simulated listeners, not people.")
+    ] = None,
+    simulated_srt: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[TREATMENT=]DB",
+            help="Their true threshold; repeat to set treatments apart.  [default: -5]",
+        ),
+    ] = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a listening test and find its thresholds.
+
+    Writes words correct, speech reception thresholds with 95 % confidence intervals, and measured
+    against STOI-predicted benefit, as tidy CSV files and report.html.
+    """
+    from unmask.listening.results import REPORT_FILE, check_results_folder, listening_results
+    from unmask.listening.simulation import SRT_DB, simulate_listeners
+    from unmask.listening.stimulus_set import StimulusSet
+    from unmask.listening.wording import threshold_cells
+
+    if simulated_srt and not simulate:
+        raise UnmaskError("--simulated-srt needs --simulate N")
+    output = output or folder / ("simulated-results" if simulate else "results")
+    check_results_folder(output, overwrite=overwrite)
+    stimuli, listeners = StimulusSet(folder), None
+    if simulate:
+        thresholds_db = dict(map(_threshold, simulated_srt or []))
+        srt_db = thresholds_db.pop("", SRT_DB)
+        listeners = simulate_listeners(stimuli, simulate, srt_db, thresholds_db, seed=seed)
+    found = listening_results(stimuli, listeners)
+    found.save(output, overwrite=overwrite)
+    print_notes(found.notes)
+    print(f"{found.heading}; 95 % confidence intervals over {found.unit}s")
+    print(aligned(threshold_cells(found.thresholds)))
+    print(f"Wrote {output / REPORT_FILE}, with its tables beside it")
+
+
+def _threshold(text: str) -> tuple[str, float]:
+    treatment, _, number = text.rpartition("=")
+    try:
+        return treatment.strip().lower(), float(number)
+    except ValueError:
+        raise UnmaskError(f"--simulated-srt is {text!r}; give -5, or general=-8") from None

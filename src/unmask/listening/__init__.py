@@ -1,0 +1,1 @@
+"""Listening tests: stimuli, the page that plays them, and the results."""

@@ -1,0 +1,71 @@
+"""Choosing the sentences of a test."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from unmask.audio.reading import AudioFile, read_mono
+from unmask.corpus.pauses import sentence_spans
+from unmask.corpus.speech import Utterance, fingerprint, shuffled_talkers
+from unmask.errors import UnmaskError
+from unmask.listening.plan import Item
+from unmask.listening.words import words
+from unmask.metrics.intelligibility import StoiReference
+
+LONGEST_S = 30
+
+
+@dataclass
+class Selection:
+    """Offers sentences that all differ, and counts the recordings that it passes over.
+
+    With transcripts a sentence is a whole recording. Without, long ones are cut at pauses.
+    """
+
+    folder: Path
+    transcripts: Mapping[Path, str]
+    rate_hz: int
+    max_words: int
+    left_out: Counter[str] = field(default_factory=Counter)
+    _seen: set[str] = field(default_factory=set)
+
+    def items(self, utterances: Sequence[Utterance], seed: int) -> Iterator[Item]:
+        """One from each talker in turn, decoded only when asked for, and not yet named."""
+        talkers = shuffled_talkers(utterances, seed)
+        turns = zip_longest(*(chain.from_iterable(map(self._of, own)) for own in talkers))
+        return filter(None, chain.from_iterable(turns))
+
+    def notes(self) -> list[str]:
+        return [f"left out {count} recording(s) {why}" for why, count in self.left_out.items()]
+
+    def _of(self, utterance: Utterance) -> Iterator[Item]:
+        text, mark = self.transcripts.get(utterance.path, ""), fingerprint(utterance)
+        if why := self._objection(utterance, words(text), mark):
+            self.left_out[why] += 1
+            return
+        samples = read_mono(utterance.path, self.rate_hz)
+        file = utterance.path.relative_to(self.folder).as_posix()
+        spans = [slice(None)] if text else sentence_spans(samples, self.rate_hz)
+        for span in spans:
+            try:
+                StoiReference(samples[span], self.rate_hz)
+            except UnmaskError:
+                self.left_out["with too little speech for STOI"] += 1
+                continue
+            self._seen |= {mark, " ".join(words(text)) or mark}
+            ends = None if text else [int(span.start), int(span.stop)]
+            yield Item("", file, mark, utterance.talker, text, ends)
+
+    def _objection(self, utterance: Utterance, spoken: list[str], mark: str) -> str | None:
+        if self.transcripts and not spoken:
+            return "with no transcript"
+        if len(spoken) > self.max_words:
+            return f"of over {self.max_words} words, which test memory (see --max-words)"
+        # TIMIT's talkers, for one, read the same sentences.
+        if {mark, " ".join(spoken)} & self._seen:
+            return "that repeat another's sentence"
+        if spoken and AudioFile(utterance.path).duration_s > LONGEST_S:
+            return f"of over {LONGEST_S} s"
+        return None
