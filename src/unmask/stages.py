@@ -144,6 +144,7 @@ class WithContext:
 
     The function gets its input extended by that many frames, the first and last ones repeated at
     the ends of the recording, and returns (bands, *inner, frames) for the frames in between.
+    With `zeros`, the ends are extended by zeros instead.
     """
 
     def __init__(
@@ -152,10 +153,12 @@ class WithContext:
         past: int = 0,
         future: int = 0,
         inner: tuple[int, ...] = (),
+        *,
+        zeros: bool = False,
     ) -> None:
         self._function, self._past, self._future = function, past, future
         self._kept: Array | None = None
-        self._inner = inner
+        self._inner, self._zeros = inner, zeros
         self._nothing = np.empty((0, *inner, 0), np.float32)
 
     def process(self, block: Array) -> Array:
@@ -163,7 +166,7 @@ class WithContext:
         if not block.shape[-1]:
             return self._nothing
         if self._kept is None:
-            self._kept = np.repeat(block[..., :1], self._past, axis=-1)
+            self._kept = self._padding(block[..., :1], self._past)
         extended = join(self._kept, block) if self._kept.size else block
         ready = max(0, extended.shape[-1] - self._past - self._future)
         self._kept = extended[..., ready:].copy()
@@ -172,7 +175,10 @@ class WithContext:
     def flush(self) -> Array:
         if self._kept is None:
             return self._nothing
-        return self.process(np.repeat(self._kept[..., -1:], self._future, axis=-1))
+        return self.process(self._padding(self._kept[..., -1:], self._future))
+
+    def _padding(self, edge: Array, frames: int) -> Array:
+        return np.repeat(np.zeros_like(edge) if self._zeros else edge, frames, axis=-1)
 
 
 def top_gain(mask: Array) -> Array:
