@@ -5,4 +5,5 @@ GROUPS = (
     "metrics",
     "enhance",
     "train",
+    "stimuli",
 )

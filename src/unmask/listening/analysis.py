@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from unmask.listening.plan import UNPROCESSED
+from unmask.listening.plan import UNPROCESSED, Condition
 from unmask.listening.psychometric import Threshold, find_threshold, fit_curve, jackknife_reach
 from unmask.listening.scoring import Row
 from unmask.listening.stimulus_set import StimulusSet
@@ -43,7 +43,9 @@ class NoiseAnalysis:
         for stimulus in stimuli.stimuli:
             stois[stimulus.condition].append(stimulus.stoi)
         self._stoi = {
-            name: np.array([fmean(stois[noise, snr_db, name]) for snr_db in plan.snrs_db])
+            name: np.array(
+                [fmean(stois[Condition(noise, snr_db, name)]) for snr_db in plan.snrs_db]
+            )
             for name in self.treatments
         }
         self.thresholds = {
@@ -82,8 +84,8 @@ class NoiseAnalysis:
                     "treatment": name,
                     "status": found.status,
                     **_rounded(2, srt_db=found.srt_db, srt_low_db=low, srt_high_db=high),
-                    **_rounded(1, slope_percent_per_db=curve and 100 * curve.slope),
-                    **_rounded(1, ceiling_percent=curve and 100 * curve.ceiling),
+                    **_rounded(1, slope_percent_per_db=100 * curve.slope if curve else nan),
+                    **_rounded(1, ceiling_percent=100 * curve.ceiling if curve else nan),
                     **_rounded(2, benefit_db=gain, benefit_low_db=gain_low),
                     **_rounded(2, benefit_high_db=gain_high, predicted_benefit_db=predicted),
                     "trials": int(self._trials[name].sum()),
@@ -181,5 +183,5 @@ def _ends(value: float, reach: float) -> tuple[float, float]:
     return value - reach, value + reach
 
 
-def _rounded(digits: int, **values: float | None) -> Row:
-    return {k: nan if value is None else round(float(value), digits) for k, value in values.items()}
+def _rounded(digits: int, **values: float) -> Row:
+    return {k: round(float(value), digits) for k, value in values.items()}

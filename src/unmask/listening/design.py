@@ -69,6 +69,8 @@ def make_plan(
     utterances = find_speech(speech)
     folder = Path(os.path.commonpath([utterance.path.parent for utterance in utterances]))
     texts = find_transcripts([utterance.path for utterance in utterances], transcripts)
+    if transcripts and not texts:
+        raise UnmaskError(f"{transcripts} has no words for these recordings; fill them in")
     if not texts:
         notes.append(
             "there are no transcripts, so long recordings are cut at pauses. To score answers, "

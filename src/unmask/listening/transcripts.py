@@ -85,11 +85,16 @@ def find_transcripts(recordings: Sequence[Path], source: Path | None = None) -> 
 
 
 def _assign(entries: Iterable[_Entry], index: _Recordings) -> dict[Path, str]:
-    """Give each recording the entry that names it most fully."""
+    """Give each recording the entry that names it most fully.
+
+    An entry's folder is ignored only if no entry's folder fits, as when the files were moved.
+    """
     named: dict[tuple[int, Path], list[tuple[_Entry, list[Path]]]] = defaultdict(list)
-    for entry in entries:
-        found, length = index.find(entry.name)
-        if found and words(entry.text):
+    matches = [(entry, *index.find(entry.name)) for entry in entries]
+    folders_match = any(length > 1 for _, _, length in matches)
+    for entry, found, length in matches:
+        is_namesake = folders_match and length == 1 and len(_key(entry.name)) > 1
+        if found and words(entry.text) and not is_namesake:
             named[length, found[0]].append((entry, found))
     texts: dict[Path, str] = {}
     for place in sorted(named, reverse=True):
@@ -148,7 +153,7 @@ def _table_entries(table: Path, index: _Recordings) -> Iterator[_Entry]:
                     f"{where} has more cells than the header; "
                     f"put double quotes around text that holds {separator!r}"
                 )
-            text = separator.join(cells[text_column:]).rstrip(separator)
+            text = f"{separator} ".join(filter(None, cells[text_column:]))
         later_lines = text.splitlines()[1:]
         if any(cell in index for line in later_lines for cell in line.split(separator)):
             raise UnmaskError(f"{where} opens a double quote and never closes it; close it")
@@ -213,7 +218,10 @@ def _text_column(table: Path, header: list[str], rows: list[Row], file_column: i
         if sum(words(cell) == words(header[column]) for cell in header) > 1:
             raise UnmaskError(f"{table} has two columns headed {header[column]!r}; rename one")
         return column
-    if len(worded) != 1:
+    # A column of single words is more likely to hold talkers than sentences.
+    if len(worded) != 1 or all(
+        len(cell.split()) < 2 for _, row in rows for cell in row[min(worded) :][:1]
+    ):
         raise UnmaskError(
             f"{table}: cannot tell which column holds the sentences; "
             "start the table with a header row, and head that column 'transcript'"

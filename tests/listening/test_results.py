@@ -1,0 +1,134 @@
+import csv
+from math import isnan
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
+from scipy.stats import binom, sem, t
+
+import unmask
+from unmask.listening.answers import Answer, Listener
+from unmask.listening.psychometric import find_threshold, fit_curve, jackknife_reach
+from unmask.listening.session import Sessions
+from unmask.listening.simulation import simulate_listeners
+from unmask.listening.stimulus_set import StimulusSet
+from unmask.listening.words import words
+
+SNRS_DB = np.array([-12.0, -8, -4, 0, 4])
+TOTAL = np.full(5, 100.0)
+
+
+def table(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("correct", [[2, 21, 48, 80, 88], [0, 1, 9, 60, 97], [30, 45, 70, 71, 99]])
+def test_the_fit_is_the_binomial_maximum(correct):
+    def cost(p):
+        return -binom.logpmf(correct, TOTAL, p[2] * expit(p[1] * (SNRS_DB - p[0]))).sum()
+
+    bounds = (-20, 20), (0.01, 2), (0.8, 1)
+    best = minimize(cost, (-4, 0.5, 0.9), method="Powell", bounds=bounds, tol=1e-9)
+    curve = fit_curve(SNRS_DB, np.array(correct), TOTAL)
+    assert cost([curve.midpoint, curve.steepness, curve.ceiling]) <= best.fun + 1e-4
+    assert curve(curve.threshold) == pytest.approx(0.5)
+    rise = curve(curve.threshold + 0.005) - curve(curve.threshold - 0.005)
+    assert curve.slope == pytest.approx(100 * rise, rel=1e-4)
+
+
+def test_the_jackknife_of_a_mean_is_students_interval():
+    x = np.array([1.0, 4, 2, 8, 5])
+    assert jackknife_reach((x.sum() - x) / 4) == pytest.approx(t.ppf(0.975, 4) * sem(x))
+
+
+@pytest.mark.parametrize(
+    ("correct", "total", "status"),
+    [
+        ([55, 80, 95, 99, 100], TOTAL, "below -12 dB"),
+        ([100] * 5, TOTAL, "below -12 dB"),
+        ([0, 0, 5, 20, 45], TOTAL, "above 4 dB"),
+        ([0] * 5, TOTAL, "above 4 dB"),
+        ([90, 70, 50, 30, 10], TOTAL, "not bracketed"),
+        ([50] * 5, TOTAL, "not bracketed"),
+        ([0, 0, 70, 0, 0], [0, 0, 100, 0, 0], "below -4 dB"),
+        ([0] * 5, [0] * 5, "no answers"),
+    ],
+)
+def test_a_threshold_that_is_not_bracketed_has_no_number(correct, total, status):
+    found = find_threshold(SNRS_DB, np.array(correct), np.array(total))
+    assert found.status == status
+    assert isnan(found.srt_db)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_known_thresholds_are_recovered_within_half_a_decibel(full_set, seed):
+    listeners = simulate_listeners(full_set, 40, -2.7, {"ideal": -7.4}, seed=seed)
+    plain, ideal = unmask.listening_results(full_set, listeners).thresholds
+    for row, true_db in (plain, -2.7), (ideal, -7.4):
+        assert row["srt_db"] == pytest.approx(true_db, abs=0.5)
+        assert row["srt_low_db"] < true_db < row["srt_high_db"] < row["srt_low_db"] + 1.5
+    assert ideal["benefit_db"] == pytest.approx(4.7, abs=0.5)
+
+
+def listeners_who(stimuli, share_heard):
+    """Three for each list, who catch each word with that probability."""
+    key, rng, listeners = stimuli.answer_key(), np.random.default_rng(0), []
+    for number, order in list(stimuli.lists.items()) * 3:
+        listeners.append(Listener(str(len(listeners)), number, simulated=True))
+        for trial, one in enumerate(order, len(stimuli.practice)):
+            typed = [word for word in words(key[one.sentence]) if rng.random() < share_heard(one)]
+            listeners[-1].answers[trial] = Answer(" ".join(typed))
+    return listeners
+
+
+def test_stoi_predicts_the_benefit_of_listeners_who_follow_it(full_set):
+    stoi = {
+        c: np.mean([o.stoi for o in full_set.stimuli if o.condition == c])
+        for c in full_set.plan.conditions
+    }
+    middle = stoi["steady", 0, "unprocessed"]
+    listeners = listeners_who(full_set, lambda one: expit(15 * (stoi[one.condition] - middle)))
+    results = unmask.listening_results(full_set, listeners)
+    for row in results.conditions[5:]:
+        assert row["predicted_benefit"] == pytest.approx(row["benefit"], abs=10)
+    assert max(row["benefit"] for row in results.conditions[5:]) > 25
+    ideal = results.thresholds[1]
+    assert ideal["predicted_benefit_db"] == pytest.approx(ideal["benefit_db"], abs=0.7)
+
+
+def test_a_jump_between_two_snrs_is_not_mistaken_for_precision(full_set):
+    listeners = listeners_who(full_set, lambda one: one.condition.snr_db > -6)
+    row = unmask.listening_results(full_set, listeners).thresholds[0]
+    assert row["srt_low_db"] <= -8 and row["srt_high_db"] >= -4
+
+
+def test_simulated_results_say_so_everywhere(cli, full_set, tmp_path):
+    options = "--simulate", 3, "--simulated-srt", "ideal=-30", "-o", tmp_path
+    result = cli("results", full_set.folder, *options)
+    assert "3 simulated listeners" in result.stdout and "below -12 dB" in result.stdout
+    assert "No person gave these answers" in (tmp_path / "report.html").read_text("utf-8")
+    assert {row["simulated"] for path in tmp_path.glob("*.csv") for row in table(path)} == {"True"}
+    assert table(tmp_path / "thresholds.csv")[1]["srt_db"] == ""
+    assert "--overwrite" in cli("results", full_set.folder, *options).stderr
+    assert "no answers" in cli("results", full_set.folder).stderr
+
+
+def test_typed_answers_stay_text_and_only_heard_test_sentences_count(cli, small_set):
+    stimuli = StimulusSet(small_set)
+    sessions, key = Sessions(stimuli), stimuli.answer_key()
+    right = [key[one.sentence] for one in stimuli.lists[1]]
+    typed = ["practice", right[0].upper(), "=1+1", "<script>alert(1)</script>", right[3]]
+    sessions.set_level("p1", 0)
+    for trial, text in enumerate(typed):
+        sessions.play("p1", trial)
+        sessions.answer("p1", trial, text, interrupted=trial == 4)
+    result = cli("results", small_set)
+    assert "1 sentence(s) were interrupted" in result.stderr and "over sentences" in result.stdout
+    trials = table(small_set / "results/trials.csv")
+    assert [row["answer"] for row in trials] == [typed[1], "'=1+1", *typed[3:]]
+    assert [row["words_correct"] for row in trials] == [str(len(words(right[0]))), "0", "0", ""]
+    assert sum(int(row["trials"]) for row in table(small_set / "results/conditions.csv")) == 3
+    page = (small_set / "results/report.html").read_text("utf-8")
+    assert "<script" not in page and "&lt;script&gt;" in page and "No person" not in page

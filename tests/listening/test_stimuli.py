@@ -1,0 +1,226 @@
+import csv
+import dataclasses
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+import unmask
+from unmask import UnmaskError
+from unmask.corpus.speech import find_speech
+from unmask.listening.design import Design, noise_fingerprints
+from unmask.listening.lists import counterbalance
+from unmask.listening.session import Sessions
+from unmask.listening.stimulus_set import StimulusSet
+from unmask.training.record import speech_record
+
+RATE_HZ, MARGIN = 16000, 8000
+
+
+def sound(stimuli, stimulus):
+    return soundfile.read(stimuli.folder / stimulus.file)[0]
+
+
+def db(x):
+    return 10 * np.log10(np.mean(np.square(x)))
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def model_file(path, **training):
+    unmask.save_model(dataclasses.replace(unmask.load_model("logmmse"), training=training), path)
+    return path
+
+
+@given(st.integers(1, 50), st.integers(1, 12), st.integers(0, 9))
+def test_lists_are_a_latin_square_in_balanced_rounds(sentences, conditions, seed):
+    lists = counterbalance(sentences, conditions, seed)
+    assert len({pair for order in lists for pair in order}) == sentences * conditions
+    for order in lists:
+        assert sorted(sentence for sentence, _ in order) == list(range(sentences))
+        for stop in range(sentences + 1):
+            heard = Counter(condition for _, condition in order[:stop])
+            assert max(heard.values(), default=0) - min(heard[c] for c in range(conditions)) <= 1
+
+
+def test_the_set_is_crossed_blinded_and_apart_from_its_practice(full_set):
+    assert len({(one.sentence, one.condition) for one in full_set.stimuli}) == 20 * 5 * 2
+    files = [one.file for one in full_set.stimuli]
+    assert all(int(file.removeprefix("stimuli/").removesuffix(".wav"), 16) for file in files)
+    assert sorted(files) != files
+    practised = {item.transcript for item in full_set.plan.practice}
+    assert practised.isdisjoint(full_set.answer_key().values())
+    talkers = {item.name: item.talker for item in full_set.plan.sentences}
+    for order in full_set.lists.values():
+        assert len({one.sentence for one in order}) == len(order) == 20
+        assert len({(talkers[one.sentence], one.condition.treatment) for one in order}) == 4
+
+
+def test_levels_snrs_ramps_and_stoi_are_as_stated(full_set, corpus):
+    pystoi = pytest.importorskip("pystoi")
+    calibration_db = db(soundfile.read(full_set.folder / "calibration.wav")[0])
+    for item in full_set.plan.sentences[::7]:
+        clean = soundfile.read(corpus / "speech" / item.file)[0]
+        own = {o.condition[1:]: o for o in full_set.stimuli if o.sentence == item.name}
+        low, high = (sound(full_set, own[snr, "unprocessed"])[MARGIN:-MARGIN] for snr in (-12, 4))
+        # Two mixtures of the same speech and noise can be solved for both.
+        noise = (low - high) / (1 - 10 ** (-16 / 20))
+        speech = low - noise
+        assert np.corrcoef(speech, clean)[0, 1] > 0.9999
+        active = np.flatnonzero(np.abs(speech) > 0.03 * np.abs(speech).max())
+        assert db(speech[active[0] : active[-1]]) == pytest.approx(calibration_db, abs=0.4)
+        assert db(noise) == pytest.approx(calibration_db + 12, abs=0.01)
+        ideal = sound(full_set, own[-4, "ideal"])
+        expected = pystoi.stoi(clean, ideal[MARGIN:-MARGIN], RATE_HZ)
+        assert own[-4, "ideal"].stoi == pytest.approx(expected, abs=0.002)
+        assert expected > own[-4, "unprocessed"].stoi
+        assert max(np.abs(ideal[:16]).max(), np.abs(ideal[-16:]).max()) < 1e-3
+
+
+def test_one_gain_makes_room_for_the_loudest_file(make, tmp_path):
+    stimuli = make(tmp_path, snrs_db=[-30, 10])
+    peaks = [np.abs(sound(stimuli, one)).max() for one in stimuli.stimuli]
+    assert max(peaks) == pytest.approx(10 ** (-1 / 20))
+    calibration_db = db(soundfile.read(tmp_path / "calibration.wav")[0])
+    for one in stimuli.stimuli:
+        assert db(sound(stimuli, one)) - calibration_db == pytest.approx(one.level_db, abs=0.01)
+
+
+def test_only_the_second_half_of_the_noise_is_heard(make, tmp_path):
+    tones = np.sin(2 * np.pi * np.outer([7000, 6000], np.arange(3 * RATE_HZ)) / RATE_HZ)
+    soundfile.write(tmp_path / "tones.wav", tones.ravel() / 2, RATE_HZ)
+    stimuli = make(tmp_path / "set", noise=tmp_path / "tones.wav")
+    for one in stimuli.stimuli:
+        assert np.abs(np.fft.rfft(sound(stimuli, one)[:MARGIN], RATE_HZ)).argmax() == 6000
+
+
+def test_the_command_has_four_treatments_and_takes_several_noises(cli, corpus, tmp_path):
+    result = cli(
+        *("stimuli", "--speech", corpus / "speech", "--transcripts", corpus / "text.csv"),
+        *("--noise", corpus / "steady.wav", corpus / "pulsing.wav"),
+        *("--snr", -4, "--sentences", 1, "--practice", 0, "-o", tmp_path),
+    )
+    assert result.returncode == 0, result.stderr
+    assert "cannot cover 8 conditions" in result.stderr
+    rows = list(csv.DictReader((tmp_path / "manifest.csv").read_text().splitlines()))
+    assert [(row["noise"], row["treatment"]) for row in rows] == [
+        (noise, treatment)
+        for noise in ("steady", "pulsing")
+        for treatment in ("unprocessed", "logmmse", "general", "ideal")
+    ]
+    assert len({row["sha256"] for row in rows}) == 8
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--snr", 0, 5], "repeat other options"),
+        (["--snr", "nan"], "SNR is nan"),
+        (["--treatment", "wiener"], "other treatments are unprocessed"),
+        (["--sentences", 30], "gives 22 sentence(s), too few"),
+        (["--max-words", 2], "22 recording(s) of over 2 words"),
+        (["--sentences", 10**6], "the limits are"),
+        (["--rebuild", "set"], "every setting"),
+    ],
+)
+def test_bad_options_name_their_cause(cli, corpus, tmp_path, options, cause):
+    result = cli(
+        *("stimuli", "--speech", corpus / "speech", "--noise", corpus / "steady.wav"),
+        *("--transcripts", corpus / "text.csv", "--treatment", "ideal", "-o", tmp_path, *options),
+    )
+    assert (result.returncode, contents(tmp_path)) == (1, {})
+    assert cause in result.stderr
+
+
+def test_a_set_rebuilds_to_the_byte_without_its_model_file(cli, make, corpus, tmp_path):
+    speech = shutil.copytree(corpus / "speech", tmp_path / "speech")
+    model = model_file(tmp_path / "mine.model")
+    first = make(tmp_path / "first", speech, treatments=[model, "ideal-ratio"], seed=3)
+    model.unlink()
+    result = cli("stimuli", "--rebuild", first.folder, "-o", tmp_path / "second", "--workers", 2)
+    assert "Every stimulus matches" in result.stdout
+    assert contents(tmp_path / "second") == contents(first.folder)
+    soundfile.write(speech / first.plan.sentences[0].file, np.ones(100), RATE_HZ)
+    assert "has changed" in cli("stimuli", "--rebuild", first.folder, "-o", tmp_path / "x").stderr
+
+
+def test_a_model_is_not_tested_on_its_talkers(make, corpus, tmp_path):
+    ann, bob = (find_speech(corpus / "speech")[index] for index in (0, -1))
+    model = model_file(tmp_path / "one.model", speech=speech_record([ann]))
+    plan = make(tmp_path / "set", treatments=[model]).plan
+    assert {item.talker for item in plan.sentences} == {"bob"}
+    assert "one: left out 1 talker(s)" in plan.notes[0]
+    model = model_file(tmp_path / "both.model", speech=speech_record([ann, bob]))
+    with pytest.raises(UnmaskError, match="trained on every talker"):
+        make(tmp_path / "other", treatments=[model])
+
+
+def test_a_model_is_not_tested_on_its_noise_unannounced(make, corpus, tmp_path):
+    whole = {"name": "x", "part": "whole", "recordings": noise_fingerprints(corpus / "steady.wav")}
+    model = model_file(
+        tmp_path / "m", noise=whole | {"recordings": ["0"]}, adapted_from={"noise": whole}
+    )
+    with pytest.raises(UnmaskError, match="all of the noise steady"):
+        make(tmp_path / "set", treatments=[model])
+    assert not make(tmp_path / "a", noise=corpus / "pulsing.wav", treatments=[model]).plan.notes
+    for part, said in ("first half", "first half of steady"), ("whole", "does not list"):
+        model = model_file(tmp_path / "m", noise={"name": "steady", "part": part})
+        assert said in make(tmp_path / part, treatments=[model]).plan.notes[0]
+
+
+def test_sentences_are_whole_and_never_repeat(corpus, tmp_path):
+    second = soundfile.read(corpus / "speech/ann/00.wav")[0]
+    for name, seconds, text in ("a", 8, "One two."), ("b", 1, "Three"), ("c", 2, "THREE!"):
+        soundfile.write(tmp_path / f"{name}.wav", np.tile(second, seconds), RATE_HZ)
+        (tmp_path / f"{name}.txt").write_text(text)
+    (tmp_path / "all.lst").write_text("a.wav\nb.wav\nc.wav")
+    design = Design([0], ["unprocessed"], practice=0)
+    arguments = tmp_path / "all.lst", corpus / "steady.wav"
+    stimuli = unmask.make_stimuli(*arguments, tmp_path / "set", design=design)
+    assert len(stimuli.stimuli) == 2
+    assert len(sound(stimuli, stimuli.stimuli[0])) == 8 * RATE_HZ + 2 * MARGIN
+
+
+def test_without_transcripts_the_key_can_be_typed_later(corpus, tmp_path):
+    design = Design([0], ["unprocessed"], sentences=2, practice=0)
+    stimuli = unmask.make_stimuli(corpus / "speech", corpus / "steady.wav", tmp_path, design=design)
+    assert (tmp_path / "transcribe/s002.wav").exists()
+    with pytest.raises(UnmaskError, match="type their words"):
+        stimuli.answer_key()
+    (tmp_path / "transcripts.csv").write_text("file;transcript\ns001;One\ns002;Two")
+    assert stimuli.answer_key() == {"s001": "One", "s002": "Two"}
+
+
+def test_nothing_is_replaced_unasked_and_answers_never(make, corpus, small_set, tmp_path):
+    with pytest.raises(UnmaskError, match="--overwrite"):
+        make(small_set)
+    (small_set / "notes.txt").write_text("mine")
+    make(small_set, overwrite=True, sentences=2)
+    assert len(list((small_set / "stimuli").iterdir())) == 3
+    assert (small_set / "notes.txt").exists()
+    Sessions(StimulusSet(small_set)).set_level("p1", -10)
+    with pytest.raises(UnmaskError, match="answers"):
+        make(small_set, overwrite=True)
+    with pytest.raises(UnmaskError, match="overlaps the input"):
+        make(corpus / "speech/set")
+    (tmp_path / "stimuli").mkdir()
+    with pytest.raises(UnmaskError, match="is not a set"):
+        make(tmp_path, overwrite=True)
+
+
+def test_stopping_half_way_leaves_the_old_set(corpus, small_set):
+    def interrupt(items, description, total):
+        yield next(iter(items))
+        raise KeyboardInterrupt
+
+    before, design = contents(small_set), Design([0], ["unprocessed"], sentences=2)
+    arguments = corpus / "speech", corpus / "steady.wav", small_set
+    with pytest.raises(KeyboardInterrupt):
+        unmask.make_stimuli(*arguments, design=design, overwrite=True, progress=interrupt)
+    assert contents(small_set) == before
