@@ -24,9 +24,10 @@ def as_audio(x: ArrayLike, name: str = "x") -> Array:
     _check_layout(audio.shape, name)
     if audio.dtype.kind != "f":
         return _scale_integers(audio, name)
-    with np.errstate(over="ignore"):
-        audio = audio.astype(np.float32, copy=False)
-    if not np.isfinite(audio).all():
+    if audio.dtype != np.float32:
+        with np.errstate(over="ignore"):
+            audio = audio.astype(np.float32)
+    if np.count_nonzero(np.isfinite(audio)) < audio.size:  # Quicker than all() on a live block.
         raise UnmaskError(f"{name} holds NaN or infinite samples; remove or replace them")
     return audio
 

@@ -9,7 +9,7 @@ from typing import Any
 import av
 import numpy as np
 
-from unmask.audio.header import BITS, Header
+from unmask.audio.header import BITS, TECHNICAL_TAGS, Header
 from unmask.errors import UnmaskError
 from unmask.stages import Array
 
@@ -24,11 +24,8 @@ SUBTYPES = {
     "pcm_s8": "PCM_S8",
 }
 SAMPLE_FORMATS = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_24", "flt": "FLOAT", "dbl": "DOUBLE"}
-# What describes the coding or the container does not carry over to another file.
-TECHNICAL_TAGS = (
-    *("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id"),
-    *("duration", "itunsmpb", "itunnorm", "id3v2_priv", "replaygain"),
-)
+# FFmpeg's own names for tags, and the Vorbis comments' names that are used here.
+TAG_NAMES = {"track": "tracknumber", "disc": "discnumber", "album_artist": "albumartist"}
 
 
 def probe(path: Path) -> Header:
@@ -46,7 +43,7 @@ def probe(path: Path) -> Header:
             format=FORMATS.get(demuxer, demuxer.upper()),
             subtype=_subtype(codec),
             tags={
-                "tracknumber" if tag == "track" else tag: text
+                TAG_NAMES.get(tag, tag): text
                 for tag, text in metadata.items()
                 if text and not tag.startswith(TECHNICAL_TAGS)
             },
@@ -98,8 +95,9 @@ def encode(path: Path, blocks: Iterable[Array], header: Header) -> None:
     options = {"movie_timescale": str(header.rate_hz)} if muxer == "ipod" else {}
     layout = f"{header.channels}c"
     with av.open(f"file:{path}", "w", muxer, container_options=options) as container:
+        native = {ours: theirs for theirs, ours in TAG_NAMES.items()}
         for tag, text in header.tags.items():
-            container.metadata["track" if tag == "tracknumber" else tag] = text
+            container.metadata[native.get(tag, tag)] = text
         stream: Any = container.add_stream(
             "alac" if header.lossless else codec, header.rate_hz, layout=layout
         )

@@ -17,6 +17,11 @@ BITS = {
 }
 """The depth of the integers that each subtype decodes to."""
 FLOATS = ("FLOAT", "DOUBLE")
+# What describes the coding, container or level does not carry over to another file.
+TECHNICAL_TAGS = (
+    *("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id"),
+    *("duration", "itunsmpb", "itunnorm", "id3v2_priv", "replaygain", "r128_"),
+)
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,17 @@ def encode(path: Path, blocks: Iterable[Array], header: Header) -> None:
     except soundfile.LibsndfileError:
         complete = False
     if not complete:
-        raise OSError(errno.EIO, "Could not write all of the audio (is the disk full?)", str(path))
+        raise _write_error(path)
+
+
+def _write_error(path: Path) -> OSError:
+    """Learn the cause, which libsndfile does not pass on, by trying to write some more."""
+    try:
+        with path.open("ab") as raw:
+            raw.write(bytes(1 << 16))
+    except OSError as error:
+        return OSError(error.errno, error.strerror, str(path))
+    return OSError(errno.EIO, "Could not write all of the audio (is the disk full?)", str(path))
 
 
 def _native_name(path: Path) -> str | bytes:

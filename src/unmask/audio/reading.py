@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from unmask.audio import libsndfile
 from unmask.audio.arrays import MAX_CHANNELS, as_audio, check_rate
+from unmask.audio.chunks import read_chunks
+from unmask.audio.flac_comments import read_comments
 from unmask.audio.header import Header
 from unmask.audio.resampling import Resampler
 from unmask.errors import UnmaskError
@@ -39,8 +43,24 @@ class AudioFile:
         self.format = header.format
         self.subtype = header.subtype
         self.lossless = header.lossless
-        self.tags = header.tags
+        self._tags = header.tags
         self._check_limits()
+
+    @cached_property
+    def tags(self) -> dict[str, str]:
+        """Text tags by lower-case name. The texts of a repeated tag are joined by semicolons."""
+        if self.format == "FLAC":
+            texts: dict[str, list[str]] = {}
+            for name, text in read_comments(self.path):
+                texts.setdefault(name.lower(), []).append(text)
+            return {name: ";".join(each) for name, each in texts.items()} or self._tags
+        chunks = read_chunks(self.path, self.format)
+        if self.format == "OGG" or any(chunk[:3].lower() == b"id3" for chunk in chunks):
+            from unmask.audio import ffmpeg
+
+            with suppress(UnmaskError):
+                return self._tags | ffmpeg.probe(self.path).tags
+        return self._tags
 
     def blocks(self) -> Iterator[Array]:
         """Decode from the start, as float32 blocks shaped (channels, samples)."""
@@ -87,14 +107,17 @@ def read_mono(path: PathLike, rate_hz: int) -> Array:
     return join(*blocks, resampler.flush())[0]
 
 
-def find_audio(path: PathLike) -> list[Path]:
-    """List a file, or the audio files at any depth in a folder, sorted, without hidden ones."""
+def find_audio(path: PathLike, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
+    """List a file, or the audio files at any depth in a folder, sorted, without hidden ones.
+
+    A folder that cannot be listed is an error, unless `on_error` is there to be told.
+    """
     root = Path(path)
     if not root.exists():
         raise UnmaskError(f"{root} does not exist; check the path")
     if not root.is_dir():
         return [root]
-    found = sorted(_scan(root, ()))
+    found = sorted(_scan(root, (), on_error))
     if not found:
         raise UnmaskError(
             f"{root} holds no audio files; name a folder with WAV, FLAC, Ogg, MP3 or M4A files"
@@ -102,17 +125,25 @@ def find_audio(path: PathLike) -> list[Path]:
     return found
 
 
-def _scan(folder: Path, ancestors: tuple[Path, ...]) -> Iterator[Path]:
+def _scan(
+    folder: Path, ancestors: tuple[Path, ...], on_error: Callable[[OSError], None] | None
+) -> Iterator[Path]:
     """Follow links, since corpora are often put together from them, but never in a circle."""
     real = folder.resolve()
     if real in ancestors:
         return
-    with os.scandir(folder) as entries:
-        visible = [entry for entry in entries if not entry.name.startswith(".")]
+    try:
+        with os.scandir(folder) as entries:
+            visible = [entry for entry in entries if not entry.name.startswith(".")]
+    except OSError as error:
+        if on_error is None:
+            raise
+        on_error(error)
+        return
     for entry in visible:
         path = folder / entry.name
-        if entry.is_dir():
-            yield from _scan(path, (*ancestors, real))
+        if os.path.isdir(entry):  # noqa: PTH112 (it never raises, even on a loop of links)
+            yield from _scan(path, (*ancestors, real), on_error)
         elif path.suffix.lower() in AUDIO_SUFFIXES:
             yield path
 

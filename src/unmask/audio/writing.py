@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 from numpy.typing import ArrayLike
 
-from unmask.audio import libsndfile
+from unmask.audio import chunks, flac_comments, libsndfile
 from unmask.audio.arrays import MAX_CHANNELS, as_audio, check_rate
 from unmask.audio.header import BITS, FLOATS, Header
 from unmask.audio.reading import BLOCK_SAMPLES, AudioFile
@@ -34,7 +34,7 @@ FORMATS = {
 """The format of each suffix, and its subtype when there is no input to follow."""
 OPUS_RATES_HZ = (8_000, 12_000, 16_000, 24_000, 48_000)
 # WAV and AIFF count their bytes in 32 bits. The rest is room for the header and tags.
-MAX_DATA_BYTES = libsndfile.RIFF_LIMIT_BYTES - 2**20
+MAX_DATA_BYTES = libsndfile.RIFF_LIMIT_BYTES - 2 * chunks.MAX_BYTES
 SAMPLE_BYTES = {subtype: bits // 8 for subtype, bits in BITS.items()}
 SAMPLE_BYTES |= {"ULAW": 1, "ALAW": 1, "FLOAT": 4, "DOUBLE": 8}
 
@@ -57,30 +57,71 @@ def write_blocks(
     The file takes the bit depth and text tags of `like`, as far as its format can hold them.
     Otherwise WAV is float, which never clips, and FLAC has 24 bits. WAV past 4 GB becomes RF64.
     """
-    header = _choose_header(Path(path), check_rate(rate_hz), channels, like)
+    header = choose_header(Path(path), rate_hz, channels, like)
+    with atomic_path(path) as partial:
+        return encode(partial, blocks, header, like, f"the audio for {path}")
+
+
+def encode(
+    path: Path, blocks: Iterable[Array], header: Header, like: AudioFile | None, name: str
+) -> int:
+    """As `write_blocks`, but straight into `path`. Errors call the audio `name`."""
     clipped = 0
 
     def prepared() -> Iterator[Array]:
         nonlocal clipped
         block = None
-        for block in _cut(blocks, channels, f"the audio for {path}"):
+        for block in _cut(blocks, header.channels, name):
             if header.subtype not in FLOATS and (over := np.count_nonzero(np.abs(block) > 1)):
                 clipped += int(over)
                 block = block.clip(-1, 1)
             yield block
         if block is None and header.format in ("MP3", "M4A", "OGG"):
-            raise UnmaskError(f"the audio for {path} is empty; only WAV or FLAC can hold that")
+            raise UnmaskError(f"{name} is empty; only WAV or FLAC can hold that")
 
-    with atomic_path(path) as partial:
-        if header.format in ("MP3", "M4A"):
-            from unmask.audio import ffmpeg
+    if header.format in ("MP3", "M4A"):
+        from unmask.audio import ffmpeg
 
-            ffmpeg.encode(partial, prepared(), header)
-        elif header.format in ("WAV", "WAVEX", "AIFF"):
-            _encode_within_32_bits(partial, prepared(), header)
-        else:
-            libsndfile.encode(partial, prepared(), header)
+        ffmpeg.encode(path, prepared(), _tagged(header, like))
+    elif header.format in chunks.FAMILIES:
+        _encode_with_chunks(path, prepared(), header, like)
+    elif header.format == "FLAC" and like and like.tags:
+        _encode_with_comments(path, prepared(), header, like)
+    else:
+        libsndfile.encode(path, prepared(), _tagged(header, like))
     return clipped
+
+
+def _tagged(header: Header, like: AudioFile | None) -> Header:
+    return replace(header, tags=like.tags) if like else header
+
+
+def _encode_with_chunks(
+    path: Path, blocks: Iterator[Array], header: Header, like: AudioFile | None
+) -> None:
+    copied = []
+    # Markers and time stamps count samples, so they hold only at the same rate.
+    if (
+        like
+        and like.rate_hz == header.rate_hz
+        and chunks.FAMILIES.get(like.format) == chunks.FAMILIES[header.format]
+    ):
+        copied = chunks.read_chunks(like.path, like.format)
+    write_samples = libsndfile.encode if header.format == "RF64" else _encode_within_32_bits
+    write_samples(path, blocks, header if copied else _tagged(header, like))
+    if copied:
+        chunks.append_chunks(path, copied)
+
+
+def _encode_with_comments(
+    path: Path, blocks: Iterator[Array], header: Header, like: AudioFile
+) -> None:
+    comments = flac_comments.read_comments(like.path)
+    packed = flac_comments.pack_comments(
+        comments or [(name.upper(), text) for name, text in like.tags.items()]
+    )
+    libsndfile.encode(path, blocks, replace(header, tags={"comment": "-" * len(packed)}))
+    flac_comments.replace_comments(path, packed)
 
 
 def _cut(blocks: Iterable[Array], channels: int, name: str) -> Iterator[Array]:
@@ -116,7 +157,16 @@ def _encode_within_32_bits(path: Path, blocks: Iterator[Array], header: Header) 
         libsndfile.encode(larger, everything, replace(header, format="RF64"))
 
 
-def _choose_header(path: Path, rate_hz: int, channels: int, like: AudioFile | None) -> Header:
+def can_keep_format(file: AudioFile) -> bool:
+    """Whether a file is lossless, in a format and depth that can be written."""
+    if file.format == "M4A":
+        return file.subtype.startswith("ALAC")
+    writable = file.format in {format for format, _ in FORMATS.values()} | {"WAVEX"}
+    return file.lossless and writable and soundfile.check_format(file.format, file.subtype)
+
+
+def choose_header(path: Path, rate_hz: int, channels: int, like: AudioFile | None) -> Header:
+    """The format that the suffix of `path` asks for, at the depth of `like`, without tags."""
     if path.suffix.lower() not in FORMATS:
         raise UnmaskError(
             f"cannot tell which format to write from the name {path}; "
@@ -127,7 +177,7 @@ def _choose_header(path: Path, rate_hz: int, channels: int, like: AudioFile | No
         format = like.format
     if like and like.lossless:
         subtype = _nearest_subtype(format, like.subtype) or subtype
-    header = Header(rate_hz, channels, 0.0, format, subtype, like.tags if like else {})
+    header = Header(check_rate(rate_hz), channels, 0.0, format, subtype, {})
     _check_codec(path, header)
     return header
 
