@@ -5,6 +5,7 @@ is a key of STAGES; an array is {"array": MEMBER}; a record is {"record": {...}}
 """
 
 import dataclasses
+import hashlib
 import io
 import json
 import math
@@ -38,8 +39,18 @@ STAGES = {
     "spectrum": "unmask.features.spectrum:Spectrum",
     "recurrent-network": "unmask.estimators.recurrent_network:RecurrentNetwork",
     "windowed-network": "unmask.estimators.windowed_network:WindowedNetwork",
+    "mel-bank": "unmask.filterbanks.mel:MelBank",
+    "mel-synthesis": "unmask.filterbanks.mel_synthesis:MelSynthesis",
+    "linear-ams": "unmask.features.linear_ams:LinearAms",
+    "layers": "unmask.estimators.layers:Layers",
+    "standardiser": "unmask.estimators.layers:Standardiser",
+    "dbn": "unmask.estimators.dbn:Dbn",
+    "snr-network": "unmask.estimators.snr_network:SnrNetwork",
     "gmm": "unmask.estimators.gmm:Gmm",
     "gmm-svm": "unmask.estimators.svm:GmmSvm",
+    "multiscale-ams": "unmask.features.multiscale_ams:MultiscaleAms",
+    "multiscale": "unmask.estimators.multiscale:Multiscale",
+    "combiner": "unmask.estimators.multiscale:Combiner",
     "log-mmse": "unmask.estimators.logmmse:LogMmse",
 }
 BUILT_IN = {"logmmse": "unmask.models.built_in:LOG_MMSE"}
@@ -56,6 +67,18 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         for name, content in members.items():
             method = zipfile.ZIP_DEFLATED if name == "model.json" else zipfile.ZIP_STORED
             archive.writestr(zipfile.ZipInfo(name), content, method)
+
+
+def fingerprint(model: Model) -> str:
+    """A digest that equal models share. One that cannot be saved equals no other, nor itself."""
+    members: dict[str, bytes] = {}
+    try:
+        digest = hashlib.sha256(json.dumps(_encode(model, members)).encode())
+    except (UnmaskError, TypeError):
+        return os.urandom(32).hex()
+    for content in members.values():
+        digest.update(content)
+    return digest.hexdigest()
 
 
 def load_model(source: ModelSource) -> Model:

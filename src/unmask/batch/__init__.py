@@ -1,0 +1,1 @@
+"""Cleaning files and folders: in parallel, atomically, and resuming where a run stopped."""
