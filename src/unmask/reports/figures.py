@@ -3,7 +3,9 @@
 from io import BytesIO
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from unmask.stages import TimeFrequency
 
@@ -31,10 +33,19 @@ def png(figure: Figure) -> bytes:
 
 
 def _units(units: TimeFrequency, colours: str, limits: tuple[float, float], label: str) -> Figure:
-    """One row a band, so the frequency axis has the spacing of the filterbank."""
     figure = Figure(figsize=(5.6, 2.5), dpi=160)
     # Fixed places keep the time axes of separate pictures in line.
     axes = figure.add_axes((0.125, 0.19, 0.72, 0.77))
+    image = draw_units(axes, units, colours, limits)
+    axes.set(xlabel="Time (s)", ylabel="Frequency (Hz)")
+    figure.colorbar(image, cax=figure.add_axes((0.865, 0.19, 0.02, 0.77)), label=label)
+    return figure
+
+
+def draw_units(
+    axes: Axes, units: TimeFrequency, colours: str, limits: tuple[float, float]
+) -> AxesImage:
+    """One row a band, so the frequency axis has the spacing of the filterbank."""
     centres_hz, grid = units.centres_hz, units.grid
     start_s = grid.start_s - grid.hop_s / 2
     image = axes.imshow(
@@ -49,6 +60,4 @@ def _units(units: TimeFrequency, colours: str, limits: tuple[float, float], labe
     ticks_hz = [hz for hz in TICKS_HZ if centres_hz[0] <= hz <= centres_hz[-1]]
     rows = np.interp(ticks_hz, centres_hz, np.arange(len(centres_hz)))
     axes.set_yticks(rows, [str(hz) for hz in ticks_hz])
-    axes.set(xlabel="Time (s)", ylabel="Frequency (Hz)")
-    figure.colorbar(image, cax=figure.add_axes((0.865, 0.19, 0.02, 0.77)), label=label)
-    return figure
+    return image

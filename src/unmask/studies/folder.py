@@ -28,7 +28,8 @@ class StudyFolder:
     """Refuses at once a folder that holds the output of anything but this very study.
 
     `settings` is what settings.json and the report record, the seed included. `figures` names the
-    figures to come, and `libraries` those besides LIBRARIES whose versions bear on the results.
+    figures to come, `tables` any other files, and `libraries` those besides LIBRARIES whose
+    versions bear on the results.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class StudyFolder:
         conditions: Sequence[Condition],
         *,
         figures: Iterable[str] = (),
+        tables: Iterable[str] = (),
         libraries: Iterable[str] = (),
         overwrite: bool = False,
         inputs: Sequence[PathLike] = (),
@@ -59,7 +61,8 @@ class StudyFolder:
             "key": key([file.name for file in self._files]),
         }
         pictures = [f"{figure}.{suffix}" for figure in figures for suffix in FIGURE_FORMATS]
-        self._check([RESULTS_FILE, SETTINGS_FILE, REPORT_FILE, *pictures], overwrite, inputs)
+        names = [RESULTS_FILE, SETTINGS_FILE, REPORT_FILE, *pictures, *tables]
+        self._check(names, overwrite, inputs)
 
     def _check(self, names: list[str], overwrite: bool, inputs: Sequence[PathLike]) -> None:
         check_folder(self.path / KEPT_FOLDER)
