@@ -17,6 +17,7 @@ def train(
         str | None,
         Option(
             help="may2015: paper A's GMMs and SVMs, for one noise. "
+            "dbn: paper B's deep belief networks. local-snr: a fine-grained SNR estimator. "
             "general: a network for any noise. live: a causal one, for streaming.  "
             "[default: may2015, or that of --from]"
         ),
@@ -25,7 +26,10 @@ def train(
         float | None, Option(help="may2015: the analysis window.  [default: 32]")
     ] = None,
     criterion_db: Annotated[
-        float | None, Option(help="The local SNR above which a unit is speech.  [default: -5]")
+        float | None,
+        Option(
+            help="The local SNR above which a unit is speech.  [default: -5; dbn: --thresholds]"
+        ),
     ] = None,
     snr_db: Annotated[
         list[float] | None,
@@ -38,12 +42,21 @@ def train(
         int | None,
         Option(help="Sentences to train on, besides 20 for later layers.  [default: the paper's]"),
     ] = None,
+    features: Annotated[
+        str | None, Option(help="dbn: linear, linear+deltas or context.  [default: context]")
+    ] = None,
+    thresholds: Annotated[
+        str | None,
+        Option(help="dbn: balanced (equal classes) or fixed (-8 and -16 dB).  [default: balanced]"),
+    ] = None,
+    classes: Annotated[int | None, Option(help="dbn: 2 or 4 SNR classes.  [default: 2]")] = None,
     start_from: Annotated[
         str | None,
         Option("--from", metavar="MODEL", help="Adapt this general or live model to the noise."),
     ] = None,
     minutes: Annotated[
-        float | None, Option(help="general, live: how long to train.  [default: 120; 5 with --from]")
+        float | None,
+        Option(help="general, live: how long to train.  [default: 120; 5 with --from]"),
     ] = None,
     steps: Annotated[
         int | None, Option(help="general, live: train for so many steps, which is repeatable.")
@@ -74,7 +87,9 @@ def train(
 
     check_output(output, overwrite=overwrite, inputs=[speech, noise, start_from or speech])
     if recipe is None:
-        recipe = load_model(start_from).training.get("recipe", "general") if start_from else "may2015"
+        recipe = (
+            load_model(start_from).training.get("recipe", "general") if start_from else "may2015"
+        )
     scratch = output.with_name(f".{output.name}.unmask-training")
     if checkpoints is None and "checkpoints" in recipes.options_of(recipe):
         checkpoints = scratch
@@ -84,6 +99,9 @@ def train(
         "snrs_db": tuple(snr_db) if snr_db else None,
         "gmm_only": gmm_only,
         "sentences": sentences,
+        "features": features,
+        "thresholds": thresholds,
+        "classes": classes,
         "start_from": start_from,
         "minutes": minutes,
         "steps": steps,

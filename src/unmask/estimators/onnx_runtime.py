@@ -7,8 +7,8 @@ from unmask.errors import UnmaskError
 from unmask.stages import Array
 
 
-def open_session(graph: Array) -> Any:
-    """A session for the bytes of an ONNX graph."""
+def open_session(graph: Array, frames: int | None = None) -> Any:
+    """A session for the bytes of an ONNX graph. Fixing the number of frames makes it faster."""
     # It reports use to its makers unless this is set before its first import.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -17,6 +17,8 @@ def open_session(graph: Array) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
+    if frames:
+        options.add_free_dimension_override_by_name("frames", frames)
     try:
         return onnxruntime.InferenceSession(graph.tobytes(), options, ["CPUExecutionProvider"])
     except Exception as error:  # Its errors share no other base class.

@@ -15,7 +15,7 @@ MAX_WINDOW_FRAMES = 4096
 
 @dataclass(frozen=True, eq=False)
 class WindowedNetwork:
-    """`graph` is ONNX, from `magnitudes` to `mask`, both (1, frames, bins).
+    """`graph` is ONNX, from `magnitudes` to `mask`, both (frames, 1, bins).
 
     Where windows overlap, their masks are cross-faded, so each counts least at its own edge.
     """
@@ -73,8 +73,8 @@ class _Runner:
         return self._faded_in(mask[:, -fresh:])
 
     def _estimate(self, magnitudes: Array) -> Array:
-        inputs = {"magnitudes": np.ascontiguousarray(magnitudes.T[None])}
-        return self._session.run(["mask"], inputs)[0][0].T
+        inputs = {"magnitudes": np.ascontiguousarray(magnitudes.T[:, None])}
+        return self._session.run(["mask"], inputs)[0][:, 0].T
 
     def _faded_in(self, mask: Array) -> Array:
         if self._unfaded is not None:

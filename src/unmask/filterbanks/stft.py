@@ -4,6 +4,7 @@ Windows are set in milliseconds, so bins lie about 1 / window apart at any rate,
 bins up to 8 kHz fits every recording with no resampling.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -65,8 +66,8 @@ class Stft:
     def unit_energy(self, x: Array, rate_hz: int) -> Array:
         return run_whole(Magnitudes(self, rate_hz), x) ** 2
 
-    def start(self, rate_hz: int, channels: int) -> "_OverlapAdd":
-        return _OverlapAdd(self, rate_hz, channels)
+    def start(self, rate_hz: int, channels: int) -> "OverlapAdd":
+        return OverlapAdd(self, rate_hz, channels)
 
 
 @cache
@@ -129,28 +130,39 @@ class _Framer:
 
 
 class Magnitudes:
-    """One channel to magnitudes, (bins, frames). Bins above the Nyquist frequency are zero."""
+    """Audio, (..., samples), to magnitudes, (..., bins, frames), which are zero above Nyquist.
 
-    def __init__(self, stft: Stft, rate_hz: int) -> None:
-        self._framer, self._bins = _Framer(stft, rate_hz, ()), stft.bins
+    `keep` is shown each batch of spectra.
+    """
+
+    def __init__(
+        self,
+        stft: Stft,
+        rate_hz: int,
+        leading: tuple[int, ...] = (),
+        keep: Callable[[Array], None] = lambda spectra: None,
+    ) -> None:
+        self.framer, self._bins, self._keep = _Framer(stft, rate_hz, leading), stft.bins, keep
 
     def process(self, block: Array) -> Array:
-        return self._magnitudes(self._framer.process(block))
+        return self._magnitudes(self.framer.process(block))
 
     def flush(self) -> Array:
-        return self._magnitudes(self._framer.flush())
+        return self._magnitudes(self.framer.flush())
 
     def _magnitudes(self, spectra: Array) -> Array:
-        if spectra.shape[1] >= self._bins:
-            return np.abs(spectra[:, : self._bins]).T
-        magnitudes = np.zeros((len(spectra), self._bins), np.float32)
-        np.abs(spectra, out=magnitudes[:, : spectra.shape[1]])
-        return magnitudes.T
+        self._keep(spectra)
+        if spectra.shape[-1] >= self._bins:
+            return np.abs(spectra[..., : self._bins]).mT
+        magnitudes = np.zeros((*spectra.shape[:-1], self._bins), np.float32)
+        np.abs(spectra, out=magnitudes[..., : spectra.shape[-1]])
+        return magnitudes.mT
 
 
-class _OverlapAdd:
+class OverlapAdd:
     def __init__(self, stft: Stft, rate_hz: int, channels: int) -> None:
-        self._framer = _Framer(stft, rate_hz, (channels,))
+        self._analysis = Magnitudes(stft, rate_hz, (channels,), self._keep)
+        self._framer, self._is_shared = self._analysis.framer, False
         analysis, self._window, self._hop = stft.windows(rate_hz)
         self._bins = min(stft.bins, len(analysis) // 2 + 1)
         self._nothing = np.empty((channels, 0), np.float32)
@@ -159,37 +171,54 @@ class _OverlapAdd:
         self._tail: Array = np.zeros((channels, len(self._window) - self._hop), np.float32)
         self._position = 0 if stft.voicebox else -self._tail.shape[1]
 
+    def share_analysis(self) -> Magnitudes:
+        """Saves a transform: the caller now passes all audio through the returned runner first."""
+        self._is_shared = True
+        return self._analysis
+
     def process(self, audio: Array, mask: Array) -> Array:
+        if not self._is_shared:
+            self._keep(self._framer.process(audio))
         if mask.size:
             self._mask = join(self._mask, mask) if self._mask.size else mask
-        return self._rebuild(self._framer.process(audio))
+        return self._rebuild()
 
     def flush(self) -> Array:
-        remaining = self._framer.samples - max(self._position, 0)
-        spectra = self._framer.flush()
-        missing = max(0, self._spectra.shape[1] + spectra.shape[1] - self._mask.shape[1])
+        remaining = max(0, self._framer.samples - max(self._position, 0))
+        if not self._is_shared:
+            self._keep(self._framer.flush())
+        missing = max(0, self._spectra.shape[1] - self._mask.shape[1])
         if self._mask.size:
             self._mask = np.pad(self._mask, ((0, 0), (0, missing)), "edge")
         else:
             self._mask = np.ones((len(self._mask), missing), np.float32)
-        return join(self._rebuild(spectra), self._tail)[:, :remaining]
+        return join(self._rebuild(), self._tail)[:, :remaining]
 
-    def _rebuild(self, spectra: Array) -> Array:
-        if self._spectra.size:
-            spectra = np.concatenate((self._spectra, spectra), axis=1)
-        count = min(spectra.shape[1], self._mask.shape[1])
-        self._spectra = spectra[:, count:]
+    def _keep(self, spectra: Array) -> None:
+        self._spectra = (
+            np.concatenate((self._spectra, spectra), 1) if self._spectra.size else spectra
+        )
+
+    def _rebuild(self) -> Array:
+        count = min(self._spectra.shape[1], self._mask.shape[1])
         if not count:
             return self._nothing
-        spectra, mask, self._mask = spectra[:, :count], self._mask[:, :count], self._mask[:, count:]
-        spectra[..., : self._bins] *= mask[: self._bins].T
+        spectra, self._spectra = self._spectra[:, :count], self._spectra[:, count:]
+        mask, self._mask = self._mask[:, :count], self._mask[:, count:]
         if spectra.shape[2] > self._bins:
             spectra[..., self._bins :] *= top_gain(mask)[:, None]
+        within = spectra[..., : self._bins]
+        within *= mask[: self._bins].T
         frames = np.fft.irfft(spectra, norm="forward")[..., -len(self._window) :] * self._window
         overlap = self._tail.shape[1]
-        frames[:, 0, :overlap] += self._tail
+        first = frames[:, 0, :overlap]
+        first += self._tail
         if count > 1:
             frames[:, 1:, :overlap] += frames[:, :-1, self._hop :]
         self._tail = frames[:, -1, self._hop :]
         skipped, self._position = max(0, -self._position), self._position + count * self._hop
-        return frames[..., : self._hop].reshape(len(frames), -1)[:, skipped:]
+        # The zeros that fill the last frame may complete samples past the end of the input.
+        excess = max(0, self._position - self._framer.samples)
+        return frames[..., : self._hop].reshape(len(frames), -1)[
+            :, skipped : count * self._hop - excess
+        ]

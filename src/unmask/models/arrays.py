@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio, check_rate
 from unmask.errors import UnmaskError
-from unmask.masks.ideal import PAPER_UNITS
 from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
 from unmask.models.model import check_floor
@@ -15,7 +14,11 @@ from unmask.stages import Array, Synthesis, TimeFrequency, join
 
 
 def enhance(
-    x: ArrayLike, rate_hz: int, model: ModelSource, *, max_attenuation_db: float | None = None
+    x: ArrayLike,
+    rate_hz: int,
+    model: ModelSource = "general",
+    *,
+    max_attenuation_db: float | None = None,
 ) -> Array:
     """Clean audio, (samples,) or (channels, samples). Gives float32 of the same shape and timing.
 
@@ -31,7 +34,7 @@ def enhance(
     return _gather(blocks, audio.shape)
 
 
-def estimate_mask(x: ArrayLike, rate_hz: int, model: ModelSource) -> TimeFrequency:
+def estimate_mask(x: ArrayLike, rate_hz: int, model: ModelSource = "general") -> TimeFrequency:
     """The mask that `enhance` would apply, (bands, frames), before its floor."""
     audio, model = np.atleast_2d(as_audio(x)), load_model(model)
     working_hz = model.synthesis.working_rate_hz(check_rate(rate_hz))
@@ -45,10 +48,17 @@ def apply_mask(
     x: ArrayLike,
     rate_hz: int,
     mask: ArrayLike,
-    synthesis: Synthesis = PAPER_UNITS,
+    synthesis: Synthesis | None = None,
     floor: float = 0.1,
 ) -> Array:
-    """Weight audio by gains, (bands, frames), on the units of `synthesis`, and rebuild it."""
+    """Weight audio by gains, (bands, frames), on the units of `synthesis`, and rebuild it.
+
+    The default units are the paper's gammatone bands.
+    """
+    if synthesis is None:
+        from unmask.masks.ideal import PAPER_UNITS  # It loads Numba, which `enhance` may not need.
+
+        synthesis = PAPER_UNITS
     audio, gains = as_audio(x), np.asarray(mask, np.float32)
     channels = np.atleast_2d(audio)
     grid = synthesis.grid(synthesis.working_rate_hz(check_rate(rate_hz)))
@@ -62,7 +72,9 @@ def apply_mask(
         )
     if not np.isfinite(gains).all():
         raise UnmaskError("the mask holds NaN or infinite values")
-    runner = driver.Masking(_Given(gains), synthesis, check_floor(floor), rate_hz, len(channels))
+    runner = driver.Masking(
+        lambda _: _Given(gains), synthesis, check_floor(floor), rate_hz, len(channels)
+    )
     return _gather(driver.run(runner, driver.blocks_of(channels)()), audio.shape)
 
 

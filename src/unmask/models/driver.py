@@ -3,13 +3,16 @@
 It alone resamples, shares a mask between channels and limits the attenuation.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from unmask.audio.resampling import Resampler
 from unmask.errors import UnmaskError
+from unmask.features.spectrum import Spectrum
+from unmask.filterbanks.stft import OverlapAdd
 from unmask.models.high_band import HighBand
 from unmask.models.model import Model
 from unmask.stages import (
@@ -20,6 +23,7 @@ from unmask.stages import (
     Replay,
     Runner,
     Synthesis,
+    SynthesisRunner,
     join,
     run_whole,
 )
@@ -56,7 +60,8 @@ class SharedMask:
     """Audio at the working rate, (channels, samples), to one mask for all channels.
 
     Features are pooled, not the audio: a sum of channels cancels speech that reaches them at
-    different times or in opposite phase.
+    different times or in opposite phase. `analysis` gives all channels' features, if the synthesis
+    works them out anyway.
     """
 
     def __init__(
@@ -66,48 +71,65 @@ class SharedMask:
         rate_hz: int,
         channels: int,
         replay: Replay | None,
+        analysis: Runner | None = None,
     ) -> None:
         self._divisor = None
         if isinstance(features, Normalised):
             if replay is None:
                 raise UnmaskError("this model needs the whole recording first, so it cannot stream")
             each = [partial(_channel, replay, channel) for channel in range(channels)]
-            self._divisor = _pool([features.divisor(one, rate_hz) for one in each])
-        self._features = [features.start(rate_hz) for _ in range(channels)]
+            self._divisor = _pool(np.array([features.divisor(one, rate_hz) for one in each]))
+        self._analysis = analysis or _EachChannel(
+            [features.start(rate_hz) for _ in range(channels)]
+        )
         self._estimator = estimator.start()
 
     def process(self, block: Array) -> Array:
-        each = [runner.process(block[index]) for index, runner in enumerate(self._features)]
-        return self._estimator.process(self._normalise(each))
+        return self._estimator.process(self._normalise(self._analysis.process(block)))
 
     def flush(self) -> Array:
-        each = [runner.flush() for runner in self._features]
-        return run_whole(self._estimator, self._normalise(each))
+        return run_whole(self._estimator, self._normalise(self._analysis.flush()))
 
-    def _normalise(self, each: list[Array]) -> Array:
+    def _normalise(self, each: Array) -> Array:
         return _pool(each) if self._divisor is None else _pool(each) / self._divisor
+
+
+class _EachChannel:
+    def __init__(self, runners: list[Runner]) -> None:
+        self._runners = runners
+
+    def process(self, block: Array) -> Array:
+        return np.array([runner.process(block[i]) for i, runner in enumerate(self._runners)])
+
+    def flush(self) -> Array:
+        return np.array([runner.flush() for runner in self._runners])
 
 
 def _channel(replay: Replay, channel: int) -> Iterator[Array]:
     return (block[channel] for block in replay())
 
 
-def _pool(each: list[Array]) -> Array:
+def _pool(each: Array) -> Array:
     return each[0] if len(each) == 1 else np.sqrt(np.mean(np.square(each), axis=0))
 
 
 class Masking:
     """Audio, (channels, samples) at any rate, to masked audio with the same rate and timing.
 
-    `masker` turns the audio, at the synthesis's working rate, into the mask.
+    `start_masker`, given the running synthesis, starts what turns audio at its rate into the mask.
     """
 
     def __init__(
-        self, masker: Runner, synthesis: Synthesis, floor: float, rate_hz: int, channels: int
+        self,
+        start_masker: Callable[[SynthesisRunner], Runner],
+        synthesis: Synthesis,
+        floor: float,
+        rate_hz: int,
+        channels: int,
     ) -> None:
         working_hz = synthesis.working_rate_hz(rate_hz)
-        self._masker, self._floor = masker, np.float32(floor)
         self._synthesis = synthesis.start(working_hz, channels)
+        self._masker, self._floor = start_masker(self._synthesis), np.float32(floor)
         self._nothing = np.empty((channels, 0), np.float32)
         self._other_rate = (
             HighBand(rate_hz, working_hz, channels, synthesis.grid(working_hz))
@@ -137,8 +159,14 @@ def start_model(
     """A runner for one recording. `replay` serves the models that need a first pass."""
     working_hz = model.synthesis.working_rate_hz(rate_hz)
     replay = replay and at_rate(replay, rate_hz, working_hz, channels)
-    masker = SharedMask(model.features, model.estimator, working_hz, channels, replay)
-    return Masking(masker, model.synthesis, floor, rate_hz, channels)
+
+    def start_masker(synthesis: SynthesisRunner) -> SharedMask:
+        analysis = None
+        if isinstance(model.features, Spectrum) and model.features.stft == model.synthesis:
+            analysis = cast(OverlapAdd, synthesis).share_analysis()
+        return SharedMask(model.features, model.estimator, working_hz, channels, replay, analysis)
+
+    return Masking(start_masker, model.synthesis, floor, rate_hz, channels)
 
 
 def enhance_blocks(

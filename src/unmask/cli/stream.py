@@ -1,0 +1,51 @@
+"""`unmask stream`."""
+
+import os
+import sys
+from enum import StrEnum
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Annotated, cast
+
+from typer import Option
+
+from unmask.cli.common import warn_of_clipping
+from unmask.errors import UnmaskError
+
+
+class SampleFormat(StrEnum):
+    s16le = "s16le"
+    s32le = "s32le"
+    f32le = "f32le"
+
+
+def stream(
+    rate: Annotated[int, Option(metavar="HZ", help="The sample rate.")],
+    channels: Annotated[int, Option(metavar="N", help="Interleaved; they share one mask.")] = 1,
+    sample_format: Annotated[
+        SampleFormat, Option("--format", case_sensitive=False, help="Of input and output.")
+    ] = SampleFormat.s16le,
+    model: Annotated[str, Option(help="A causal model's name or file.")] = "live",
+    max_attenuation_db: Annotated[
+        float | None, Option(min=0, help="Turn nothing down by more.")
+    ] = None,
+) -> None:
+    """Clean raw PCM from standard input to standard output, live.
+
+    The output is the model's latency late (under 8 ms for live), and longer by as much.
+
+    \b
+    arecord -q -t raw -f S16_LE -r 16000 | unmask stream --rate 16000 |
+        aplay -q -t raw -f S16_LE -r 16000
+    """
+    from unmask.models.pipe import pump
+    from unmask.models.stream import Stream
+
+    live = Stream(rate, model, channels, max_attenuation_db=max_attenuation_db)
+    if sys.stdin.isatty() or sys.stdout.isatty():
+        raise UnmaskError("stream reads and writes raw audio; put it between two pipes or files")
+    source, sink = (cast(BufferedIOBase, pipe.buffer) for pipe in (sys.stdin, sys.stdout))
+    try:
+        warn_of_clipping(Path("standard output"), pump(live, source, sink, sample_format))
+    except BrokenPipeError:  # The player has stopped. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sink.fileno())

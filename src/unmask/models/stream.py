@@ -1,0 +1,84 @@
+"""Cleaning audio as it arrives."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unmask.audio.arrays import MAX_CHANNELS, as_audio, check_rate
+from unmask.errors import UnmaskError
+from unmask.models import driver
+from unmask.models.file import ModelSource, load_model
+from unmask.stages import Array, join
+
+
+class Stream:
+    """Takes blocks of any size and returns as many samples, `latency_ms` late.
+
+    Blocks are (samples,) for one channel, or (channels, samples). All channels share one mask. The
+    latency includes all buffering, and the stream does not resample.
+
+    >>> stream = Stream(16000)
+    >>> stream.process(np.zeros(64)).shape, stream.latency_ms
+    ((64,), 7.9375)
+    """
+
+    def __init__(
+        self,
+        rate_hz: int,
+        model: ModelSource = "live",
+        channels: int = 1,
+        *,
+        max_attenuation_db: float | None = None,
+    ) -> None:
+        self.rate_hz, self.channels, self._model = check_rate(rate_hz), channels, load_model(model)
+        if channels not in range(1, MAX_CHANNELS + 1):
+            raise UnmaskError(f"channels={channels} must be from 1 to {MAX_CHANNELS}")
+        self._floor = driver.floor_for(self._model, max_attenuation_db)
+        synthesis = self._model.synthesis
+        if synthesis.working_rate_hz(self.rate_hz) != self.rate_hz:
+            raise UnmaskError(f'this model cannot stream at {rate_hz} Hz; use the model "live"')
+        hop = round(synthesis.grid(self.rate_hz).hop_s * self.rate_hz)
+        waited = hop * self._model.estimator.lookahead_frames
+        self.latency_samples = synthesis.lookahead(self.rate_hz) + waited
+        self.reset()
+
+    @property
+    def latency_ms(self) -> float:
+        return 1000 * self.latency_samples / self.rate_hz
+
+    def reset(self) -> None:
+        """Forget everything heard so far, and drop the samples not yet returned."""
+        self._runner = driver.start_model(self._model, self.rate_hz, self.channels, self._floor)
+        self._ready = np.zeros((self.channels, self.latency_samples), np.float32)
+        self._held: list[Array] = []
+        self._flat = self.channels == 1
+
+    def process(self, block: ArrayLike) -> Array:
+        """The next cleaned samples, shaped as `block`. A refused block changes nothing."""
+        audio = as_audio(block, "block")
+        channels = audio[None] if audio.ndim == 1 else audio
+        if len(channels) != self.channels:
+            raise UnmaskError(
+                f"block has shape {audio.shape}, but this stream takes ({self.channels}, samples)"
+            )
+        self._flat, samples = audio.ndim == 1, audio.shape[-1]
+        if samples <= self._ready.shape[1]:  # Nothing is due yet, so the work can wait.
+            self._held.append(channels.copy())
+        else:
+            self._advance(channels)
+        output, self._ready = self._ready[:, :samples], self._ready[:, samples:]
+        return output[0] if self._flat else output
+
+    def flush(self) -> Array:
+        """The last `latency_samples` samples. The stream then starts afresh."""
+        self._advance(self._ready[:, :0])
+        rest, flat = join(self._ready, self._runner.flush()), self._flat
+        self.reset()
+        return rest[0] if flat else rest
+
+    def _advance(self, block: Array) -> None:
+        audio = np.concatenate((*self._held, block), axis=1) if self._held else block
+        self._held.clear()
+        ready = [self._ready]
+        for start in range(0, audio.shape[1], driver.BLOCK):
+            ready.append(self._runner.process(audio[:, start : start + driver.BLOCK]))
+        self._ready = np.concatenate(ready, axis=1)

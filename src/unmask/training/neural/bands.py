@@ -1,0 +1,50 @@
+"""What both networks share: their frequency scale, their inputs and the form of their mask."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from unmask.filterbanks.stft import Stft
+
+BINS = Stft().bins
+PATCHES = 16
+PATCH_BANDS = 8
+BANDS = PATCHES * PATCH_BANDS
+RESOLVED_BINS = 80  # Up to 2.5 kHz each bin is a band, so noise between harmonics can be removed.
+
+
+class Bands(nn.Module):
+    """Bins to bands and back. Above the resolved bins, bands are evenly spaced in log frequency."""
+
+    to_bands: Tensor
+    to_bins: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        upper = np.geomspace(RESOLVED_BINS, BINS - 1, BANDS - RESOLVED_BINS)
+        centres = np.concatenate([np.arange(RESOLVED_BINS), upper])
+        triangles = np.array([np.interp(np.arange(BINS), centres, row) for row in np.eye(BANDS)])
+        to_bins = torch.tensor(triangles).float()
+        self.register_buffer("to_bins", to_bins, persistent=False)
+        to_bands = (to_bins / to_bins.sum(1, keepdim=True)).T.contiguous()
+        self.register_buffer("to_bands", to_bands, persistent=False)
+
+    def loudness(self, magnitudes: Tensor) -> tuple[Tensor, Tensor]:
+        """Compressed band magnitudes, and 1 for each frame that is not digital silence."""
+        loudness = (magnitudes @ self.to_bands).sqrt()
+        return loudness, loudness.sum(-1, keepdim=True).sign()
+
+    def mask(self, threshold: Tensor, slope: Tensor, contrast: Tensor) -> Tensor:
+        """Each band's gain is a sigmoid of its contrast, with an estimated threshold and slope."""
+        return (threshold + slope * contrast).sigmoid() @ self.to_bins
+
+
+def level_free(loudness: Tensor, typical: Tensor) -> tuple[Tensor, Tensor]:
+    """Inputs that do not depend on the level, from loudness and its mean over time in each band.
+
+    They are the spectrum's shape, and each band's contrast with its own mean. Their floor lies
+    60 dB below the mean of all bands.
+    """
+    level = typical.mean(-1, keepdim=True) + 1e-12
+    shape = torch.log(loudness / level + 0.03)
+    return shape, shape - torch.log(typical / level + 0.03)

@@ -1,0 +1,47 @@
+"""Between PyTorch networks and the ONNX graphs that model files hold."""
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import nn
+
+from unmask.errors import UnmaskError
+from unmask.stages import Array
+from unmask.training.neural.bands import BINS
+
+
+def to_graph(network: Any) -> Array:
+    """The graph's constants keep the weights' names and layouts, so training can resume from it."""
+    inputs = {"magnitudes": torch.rand(8, 1, BINS)}
+    if state_size := sum(network.state_sizes):
+        inputs["state"] = torch.zeros(1, 1, state_size)
+    file = io.BytesIO()
+    # The tracing exporter is deprecated, but it maps LSTMs of any length to ONNX's own operator.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network.cpu().eval(),
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            dynamo=False,
+            do_constant_folding=False,
+            opset_version=17,
+            input_names=list(inputs),
+            output_names=["mask", "next_state"][: len(inputs)],
+            dynamic_axes={name: {0: "frames"} for name in ("magnitudes", "mask")},
+        )
+    return np.frombuffer(file.getvalue(), np.uint8)
+
+
+def load_weights(network: nn.Module, graph: Array) -> None:
+    constants = {
+        constant.name: torch.tensor(onnx.numpy_helper.to_array(constant))
+        for constant in onnx.load_from_string(graph.tobytes()).graph.initializer
+    }
+    try:
+        network.load_state_dict({name: constants[name] for name in network.state_dict()})
+    except (KeyError, RuntimeError) as error:
+        raise UnmaskError("the model to adapt has another network than this recipe's") from error

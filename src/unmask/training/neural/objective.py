@@ -1,0 +1,93 @@
+"""The path from audio to audio in PyTorch, and the loss on its output."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unmask.filterbanks.stft import Stft
+from unmask.training.neural.pool import RATE_HZ
+
+SEGMENT_FRAMES = 24  # The 384 ms over which STOI correlates envelopes.
+
+
+class TorchStft(nn.Module):
+    """The frames of an `Stft`, with gradients. Spectra are (examples, frames, bins)."""
+
+    analysis: Tensor
+    synthesis: Tensor
+
+    def __init__(self, stft: Stft) -> None:
+        super().__init__()
+        analysis, synthesis, self.hop = stft.windows(RATE_HZ)
+        self.overlap = len(synthesis) - self.hop
+        self.register_buffer("analysis", torch.tensor(analysis))
+        self.register_buffer("synthesis", torch.tensor(synthesis))
+
+    def forward(self, audio: Tensor) -> Tensor:
+        size, tail = len(self.analysis), self.overlap + -(audio.shape[1] + self.overlap) % self.hop
+        padded = functional.pad(audio, (size - self.hop, tail))
+        return torch.fft.rfft(padded.unfold(1, size, self.hop) * self.analysis)
+
+    def inverse(self, spectra: Tensor, samples: int) -> Tensor:
+        frames = torch.fft.irfft(spectra)[..., -len(self.synthesis) :] * self.synthesis
+        heads, tails = frames.split([self.hop, self.overlap], dim=2)
+        audio = heads + functional.pad(tails, (0, self.hop - self.overlap, 1, -1))
+        return audio.flatten(1)[:, self.overlap : self.overlap + samples]
+
+
+class Loss(nn.Module):
+    """Compressed-magnitude error for quality, envelope correlation for intelligibility, and SNR."""
+
+    bands: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stft = TorchStft(Stft())
+        edges_hz = 150 * 2 ** ((np.arange(17) - 0.5) / 3)
+        band_of_bin = np.digitize(Stft().grid(RATE_HZ).centres_hz, edges_hz) - 1
+        self.register_buffer("bands", torch.tensor(band_of_bin[:, None] == np.arange(16)).float())
+
+    def forward(self, clean: Tensor, noisy: Tensor, output: Tensor) -> Tensor:
+        energy = clean.square().mean(1)
+        level = energy + 0.02 * noisy.square().mean(1) + 1e-6  # Defined for noise alone too.
+        snr_db = -10 * torch.log10((output - clean).square().mean(1) / level + 2e-3)
+        scale = (256 * level[:, None]).rsqrt()
+        target, estimate = self._power(clean * scale), self._power(output * scale)
+        error = _compress(estimate) - _compress(target)
+        spectral = (error.square().mean((1, 2)) + 1e-4).sqrt()
+        correlation = _envelope_correlation(target @ self.bands, estimate @ self.bands)
+        return (3 * spectral - correlation - 0.025 * snr_db).mean()
+
+    def _power(self, audio: Tensor) -> Tensor:
+        spectra = self.stft(audio)
+        return spectra.real.square() + spectra.imag.square()
+
+
+def _compress(power: Tensor) -> Tensor:
+    return torch.exp(0.15 * torch.log(power + 1e-6))
+
+
+def _envelope_correlation(target: Tensor, estimate: Tensor) -> Tensor:
+    """As ESTOI plus half of STOI, from band powers (examples, frames, bands), where speech is."""
+    loudness = target.sum(2, keepdim=True)
+    active = (loudness > 1e-4 * loudness.amax(1, keepdim=True) + 1e-6).float()
+    active, target, estimate = (
+        x.unfold(1, SEGMENT_FRAMES, 3)
+        for x in (active, (target + 1e-5).sqrt(), (estimate + 1e-5).sqrt())
+    )
+    frames = active.sum(3, keepdim=True)
+
+    def over_time(x: Tensor) -> Tensor:
+        x = (x - (x * active).sum(3, keepdim=True) / (frames + 1e-6)) * active
+        return x * (x.square().sum(3, keepdim=True) + 1e-4).rsqrt()
+
+    def over_bands(x: Tensor) -> Tensor:
+        x = x - x.mean(2, keepdim=True)
+        return x * (x.square().sum(2, keepdim=True) + 1e-4).rsqrt()
+
+    target, estimate = over_time(target), over_time(estimate)
+    weights = frames[:, :, 0, 0]
+    plain = (target * estimate).sum(3).mean(2) * weights
+    extended = (over_bands(target) * over_bands(estimate)).sum((2, 3))
+    return (extended + plain / 2).sum(1) / (weights.sum(1) + SEGMENT_FRAMES)
