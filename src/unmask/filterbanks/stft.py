@@ -30,7 +30,7 @@ class Stft:
     """Half-overlapping frames with square-root Hann windows. Both features and a synthesis use it.
 
     With `delay_ms`, only the newest `delay_ms` of each long frame is rebuilt, and frames advance by
-    three quarters of that (after Mauler and Martin, 2007). With `voicebox`, frames are as in that
+    seven eighths of that (after Mauler and Martin, 2007). With `voicebox`, frames are as in that
     toolbox: Hamming windows, the first frame at the first sample, and the last one mirrored.
     """
 
@@ -82,7 +82,7 @@ def _windows(stft: Stft, rate_hz: int) -> Windows:
         window = np.sqrt((0.08 + 0.92 * sine**2) / 1.08) if stft.voicebox else sine
         return Windows(window.astype(np.float32), window.astype(np.float32), size // 2)
     length = stft.delay_ms * rate_hz // 1000
-    fade = rise(length // 4) ** 2
+    fade = rise(length // 8) ** 2
     analysis = join(rise(size - length // 2), rise(length // 2)[::-1])
     product = join(fade, np.ones(length - 2 * len(fade)), fade[::-1])
     synthesis = product / analysis[-length:]

@@ -21,9 +21,9 @@ class Bands(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        upper = np.geomspace(RESOLVED_BINS, BINS - 1, BANDS - RESOLVED_BINS)
-        centres = np.concatenate([np.arange(RESOLVED_BINS), upper])
-        triangles = np.array([np.interp(np.arange(BINS), centres, row) for row in np.eye(BANDS)])
+        bins = np.arange(RESOLVED_BINS, BINS)
+        centres = np.geomspace(bins[0], bins[-1], BANDS - RESOLVED_BINS)
+        triangles = np.array([np.interp(bins, centres, row) for row in np.eye(len(centres))])
         to_bins = torch.tensor(triangles).float()
         self.register_buffer("to_bins", to_bins, persistent=False)
         to_bands = (to_bins / to_bins.sum(1, keepdim=True)).T.contiguous()
@@ -31,12 +31,15 @@ class Bands(nn.Module):
 
     def loudness(self, magnitudes: Tensor) -> tuple[Tensor, Tensor]:
         """Compressed band magnitudes, and 1 for each frame that is not digital silence."""
-        loudness = (magnitudes @ self.to_bands).sqrt()
+        resolved, upper = magnitudes.split([RESOLVED_BINS, BINS - RESOLVED_BINS], -1)
+        loudness = torch.cat([resolved, upper @ self.to_bands], -1).sqrt()
         return loudness, loudness.sum(-1, keepdim=True).sign()
 
     def mask(self, threshold: Tensor, slope: Tensor, contrast: Tensor) -> Tensor:
         """Each band's gain is a sigmoid of its contrast, with an estimated threshold and slope."""
-        return (threshold + slope * contrast).sigmoid() @ self.to_bins
+        gains = (threshold + slope * contrast).sigmoid()
+        resolved, upper = gains.split([RESOLVED_BINS, BANDS - RESOLVED_BINS], -1)
+        return torch.cat([resolved, upper @ self.to_bins], -1)
 
 
 def level_free(loudness: Tensor, typical: Tensor) -> tuple[Tensor, Tensor]:
