@@ -3,6 +3,7 @@
 It alone resamples, shares a mask between channels and limits the attenuation.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import cast
@@ -29,6 +30,7 @@ from unmask.stages import (
 )
 
 BLOCK = 1 << 17
+MOST_WAITING_SAMPLES = 1_500_000
 
 
 def blocks_of(audio: Array) -> Replay:
@@ -176,4 +178,43 @@ def enhance_blocks(
     floor = floor_for(model, max_attenuation_db)
     if floor == 1:
         return replay()
+    working_hz = model.synthesis.working_rate_hz(rate_hz)
+    hop = model.synthesis.grid(working_hz).hop_s * working_hz
+    waiting = model.estimator.lookahead_frames * hop * channels
+    if working_hz == rate_hz and waiting > MOST_WAITING_SAMPLES:
+        masker = SharedMask(model.features, model.estimator, rate_hz, channels, replay)
+        synthesis = model.synthesis.start(rate_hz, channels)
+        return _behind_the_mask(masker, synthesis, floor, hop, channels, replay())
     return run(start_model(model, rate_hz, channels, floor, replay), replay())
+
+
+def _behind_the_mask(
+    masker: Runner,
+    synthesis: SynthesisRunner,
+    floor: float,
+    hop: float,
+    channels: int,
+    blocks: Iterable[Array],
+) -> Iterator[Array]:
+    """As `Masking`, but a block enters the synthesis only once its mask is known.
+
+    That costs a second analysis. It saves most of the memory where a long look-ahead meets a high
+    rate and many channels, since the synthesis then never rebuilds many seconds at once.
+    """
+    waiting: deque[Array] = deque()
+
+    def arriving() -> Iterator[Array]:
+        for block in blocks:
+            waiting.append(block)
+            yield block
+
+    covered, nothing = 0.0, np.empty((channels, 0), np.float32)
+    for mask in run(masker, arriving()):
+        covered += mask.shape[1] * hop
+        yield synthesis.process(nothing, np.maximum(mask, np.float32(floor)))
+        while waiting and waiting[0].shape[1] <= covered:
+            covered -= waiting[0].shape[1]
+            yield synthesis.process(waiting.popleft(), mask[:, :0])
+    for block in waiting:
+        yield synthesis.process(block, mask[:, :0])
+    yield synthesis.flush()
