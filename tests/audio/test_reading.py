@@ -131,7 +131,7 @@ def test_wav_whose_size_overflowed_is_not_read_in_part(tmp_path):
     path.unlink()
 
 
-@pytest.mark.parametrize("format", ["WAV", "RF64", "W64", "AIFF", "FLAC"])
+@pytest.mark.parametrize("format", ["WAV", "RF64", "W64", "AIFF", "FLAC", "NIST"])
 def test_a_file_cut_short_is_refused(tmp_path, format):
     path = saved(tmp_path / "cut.wav", format)
     os.truncate(path, path.stat().st_size // 2)

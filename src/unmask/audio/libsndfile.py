@@ -155,6 +155,16 @@ def _check_complete(file: soundfile.SoundFile, path: Path) -> None:
     sizes = re.findall(
         r"^ *(?:data|SSND|riff|Riff size) : (\d+) \(should be (\d+)\)", file.extra_info, re.M
     )
+    if file.format == "NIST":  # There it ignores the stated length altogether.
+        with path.open("rb") as raw:
+            stated = re.findall(rb"sample_count -i (\d{1,30})", raw.read(1024))
+        frame_bytes = path.stat().st_size // max(file.frames, 1)
+        # A few corpora count the samples of all channels together.
+        sizes = [
+            (int(count) * frame_bytes, file.frames * frame_bytes)
+            for count in stated
+            if int(count) != file.frames * file.channels
+        ]
     for claimed, present in (map(int, pair) for pair in sizes):
         # Some recorders round the placeholder down to a whole frame.
         streamed = any(0 <= size - claimed < 64 for size in PLACEHOLDER_SIZES)
