@@ -6,16 +6,24 @@ from .corpus.noise import load_noise as load_noise
 from .errors import UnmaskError as UnmaskError
 from .estimators.framewise import Framewise as Framewise
 from .features.envelopes import envelopes as envelopes
+from .features.linear_ams import LinearAms as LinearAms
+from .features.linear_ams import linear_ams as linear_ams
 from .features.log_ams import LogAms as LogAms
 from .features.log_ams import ams as ams
+from .features.modulation_spectrum import modulation_spectrum as modulation_spectrum
 from .filterbanks.gammatone import GammatoneBank as GammatoneBank
 from .filterbanks.gammatone import gammatone as gammatone
 from .filterbanks.gammatone_synthesis import GammatoneSynthesis as GammatoneSynthesis
+from .filterbanks.mel import MelBank as MelBank
+from .filterbanks.mel_synthesis import MelSynthesis as MelSynthesis
 from .listening.results import listening_results as listening_results
 from .listening.stimuli import make_stimuli as make_stimuli
 from .masks.ideal import ideal_binary_mask as ideal_binary_mask
 from .masks.ideal import ideal_ratio_mask as ideal_ratio_mask
 from .masks.ideal import unit_energy as unit_energy
+from .masks.local_snr import balanced_thresholds as balanced_thresholds
+from .masks.local_snr import ideal_local_snr as ideal_local_snr
+from .masks.local_snr import snr_classes as snr_classes
 from .metrics.classification import hit_fa as hit_fa
 from .metrics.distortion import si_sdr as si_sdr
 from .metrics.intelligibility import StoiReference as StoiReference
@@ -29,9 +37,12 @@ from .models.export import export_model as export_model
 from .models.file import load_model as load_model
 from .models.file import save_model as save_model
 from .models.model import Model as Model
+from .models.snr import local_snr as local_snr
 from .models.stream import Stream as Stream
 from .stages import TimeFrequency as TimeFrequency
 from .studies.evaluation import evaluate as evaluate
+from .studies.tsne import separability as separability
+from .studies.window_duration.run import window_duration_study as window_duration_study
 from .training.recipes import train as train
 
 __version__: str

@@ -38,6 +38,12 @@ class Noise:
         """The second half of each recording, which is for testing."""
         return self._part("second", [whole[len(whole) // 2 :] for whole in self.recordings])
 
+    def split(self, share: float) -> tuple["Noise", "Noise"]:
+        """The first `share` of each recording, and the rest."""
+        pairs = [np.split(whole, [int(share * len(whole))]) for whole in self.recordings]
+        early, late = ([pair[side] for pair in pairs] for side in (0, 1))
+        return self._part("start of a", early), self._part("end of a", late)
+
     def _part(self, which: str, halves: list[Array]) -> "Noise":
         audible = tuple(half for half in halves if half.any())
         if not audible:

@@ -54,9 +54,13 @@ class LogMmse:
     def start(self) -> "_Runner":
         return _Runner(self, 0)
 
+    def start_tracks(self) -> "_Runner":
+        """A runner that gives the three `Tracks`, (3, bins, frames)."""
+        return _Runner(self, slice(None))
+
     def track(self, magnitudes: Array) -> Tracks:
         """The gain of each unit of one whole recording, and the estimates behind it."""
-        return Tracks(*run_whole(_Runner(self, slice(None)), magnitudes))
+        return Tracks(*run_whole(self.start_tracks(), magnitudes))
 
 
 class _Runner:

@@ -20,14 +20,14 @@ PEAK = 0.4
 _FFT_SIZE = 256
 _FIRST_BINS = (1, 2, 3, 4, 4, 5, 6, 8, 9, 11, 13, 15, 17, 20, 23)
 _LAST_BINS = (3, 5, 6, 6, 7, 8, 9, 10, 12, 13, 15, 17, 19, 22, 25)
-_BINS = np.arange(1, _LAST_BINS[-1] + 1)
+_BINS = np.arange(_LAST_BINS[-1] + 1)
 DIMENSIONS = len(_FIRST_BINS)
 
 
 def _triangles() -> Array:
     weights = np.zeros((DIMENSIONS, len(_BINS)), np.float32)
     for row, first, last in zip(weights, _FIRST_BINS, _LAST_BINS, strict=True):
-        row[first - 1 : last] = (0.25, 0.5, 0.25) if last - first == 2 else (0.1, 0.4, 0.4, 0.1)
+        row[first : last + 1] = (0.25, 0.5, 0.25) if last - first == 2 else (0.1, 0.4, 0.4, 0.1)
     return weights
 
 
@@ -123,7 +123,7 @@ def linear_ams(
 
 @kernel
 def _power_spectra(envelopes: Array, basis: Array, even: Array, odd: Array) -> Array:
-    """Only 25 bins are needed, so a direct sum over the folded frame is faster than an FFT."""
+    """Only 26 bins are needed, so a direct sum over the folded frame is faster than an FFT."""
     power = np.empty((len(envelopes) // HOP - 1, basis.shape[1], LANES), np.float32)
     for frame in range(len(power)):
         spectrum = power[frame]
@@ -132,10 +132,19 @@ def _power_spectra(envelopes: Array, basis: Array, even: Array, odd: Array) -> A
             late = load(envelopes, (frame + 2) * HOP - 1 - n, 0)
             store(even, n, 0, early + late)
             store(odd, n, 0, early - late)
-        for index in range(len(spectrum)):
-            real = imaginary = load(even, 0, 0) * 0.0
-            for n in range(HOP):
-                real += basis[0, index, n] * load(even, n, 0)
-                imaginary += basis[1, index, n] * load(odd, n, 0)
+        for index in range(0, len(spectrum), 2):
+            real, next_real = _project_twice(basis[0], index, even)
+            imaginary, next_imaginary = _project_twice(basis[1], index, odd)
             store(spectrum, index, 0, real * real + imaginary * imaginary)
+            store(spectrum, index + 1, 0, next_real * next_real + next_imaginary * next_imaginary)
     return power
+
+
+@kernel
+def _project_twice(basis: Array, row: int, table: Array) -> tuple[Array, Array]:
+    """Two rows at once, so that each load serves both."""
+    one = other = load(table, 0, 0) * 0.0
+    for n in range(HOP):
+        one += basis[row, n] * load(table, n, 0)
+        other += basis[row + 1, n] * load(table, n, 0)
+    return one, other

@@ -12,7 +12,7 @@ import numpy as np
 
 from unmask.errors import UnmaskError
 from unmask.jit import clear_tiny, kernel
-from unmask.lanes import LANES, NARROW, aligned_empty, load, load_narrow, maximum, pad_lanes, store
+from unmask.lanes import LANES, aligned_empty, load, maximum, pad_lanes, store
 from unmask.stages import Array, Grid, join
 
 RATES_HZ = (8000, 12000, 16000)
@@ -162,29 +162,20 @@ def _frame_energy(envelopes: Array) -> Array:
 
 
 @kernel
-def _section(
-    drive: Array, level: Array, slope: Array, coefficients: Array, row: int, lane: int
-) -> tuple[Array, Array, Array]:
-    """One biquad, kept as a level and its slope, which stays precise in float32 near 100 Hz."""
-    damping = load_narrow(coefficients, row, lane)
-    step = drive + damping * slope - load_narrow(coefficients, row + 1, lane) * level
-    return step + load_narrow(coefficients, 6, lane) * slope, level + step, step
-
-
-@kernel
 def _rectify(x: Array, coefficients: Array, state: Array, rectified: Array) -> None:
-    for lane in range(0, LANES, NARROW):
-        a, b = load_narrow(state, 0, lane), load_narrow(state, 1, lane)
-        c, d = load_narrow(state, 2, lane), load_narrow(state, 3, lane)
-        e, f = load_narrow(state, 4, lane), load_narrow(state, 5, lane)
-        gain = load_narrow(coefficients, 7, lane)
+    """Each biquad keeps a level and its slope, which stays precise in float32 near 100 Hz."""
+    sign, gain = load(coefficients, 6, 0), load(coefficients, 7, 0)
+    for row in range(0, 6, 2):
+        damping, stiffness = load(coefficients, row, 0), load(coefficients, row + 1, 0)
+        level, slope = load(state, row, 0), load(state, row + 1, 0)
         for n in range(len(x)):
-            first, a, b = _section(x[n], a, b, coefficients, 0, lane)
-            second, c, d = _section(first, c, d, coefficients, 2, lane)
-            third, e, f = _section(second, e, f, coefficients, 4, lane)
-            store(rectified, n, lane, gain * maximum(third, 0.0 - third))
-        for row, value in enumerate((a, b, c, d, e, f)):
-            store(state, row, lane, value)
+            drive = load(rectified, n, 0) if row else gain * x[n]
+            step = drive + damping * slope - stiffness * level
+            output = step + sign * slope
+            store(rectified, n, 0, maximum(output, 0.0 - output) if row == 4 else output)
+            level, slope = level + step, step
+        store(state, row, 0, level)
+        store(state, row + 1, 0, slope)
     clear_tiny(state)
 
 

@@ -12,14 +12,15 @@ class Model:
     """The stages, with the settings that the driver and the evaluation apply around them.
 
     `floor` is the lowest gain unless the caller sets another. `criterion_db` is the local SNR that
-    a mask value of 0.5 stands for. `training` records how and from what the model was made.
+    a mask value of 0.5 stands for, in all bands or in each. `training` records how and from what
+    the model was made.
     """
 
     features: Features
     estimator: Estimator
     synthesis: Synthesis
     floor: float = 0.1
-    criterion_db: float = -5.0
+    criterion_db: float | tuple[float, ...] = -5.0
     training: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:

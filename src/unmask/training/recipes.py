@@ -17,6 +17,9 @@ from unmask.progress import Progress, silent
 
 RECIPES = {
     "may2015": "unmask.training.may2015",
+    "multiscale": "unmask.training.multiscale",
+    "dbn": "unmask.training.dbn",
+    "local-snr": "unmask.training.local_snr",
     "general": "unmask.training.general",
     "live": "unmask.training.live",
 }

@@ -1,0 +1,159 @@
+"""Paper B's classifier: for each band, a deep belief network from AMS to a class of local SNR."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from unmask.errors import UnmaskError
+from unmask.estimators.gmm import compress
+from unmask.estimators.layers import Adam, Layers, Standardiser, one_hot, one_thread, softmax
+from unmask.estimators.rbm import Rbm, pretrain
+from unmask.features.context import REACH, context_inputs
+from unmask.features.linear_ams import Deltas
+from unmask.stages import Array, Chain, Runner, WithContext, join
+
+BATCH = 128
+PATIENCE = 2  # Epochs in which no band gets better, after which fine-tuning stops.
+
+INPUTS: dict[str, tuple[Callable[[], Runner], int]] = {
+    "linear": (lambda: _Logarithm(), 0),
+    "linear+deltas": (lambda: Chain(_Logarithm(), Deltas()), 1),
+    "context": (lambda: WithContext(context_inputs, REACH, REACH, zeros=True), REACH),
+}
+"""What a network may see of linear AMS: how to start its runner, and how far that looks ahead."""
+
+
+class _Logarithm:
+    def process(self, block: Array) -> Array:
+        self._nothing = block[..., :0]
+        return compress(block)
+
+    def flush(self) -> Array:
+        return self._nothing
+
+
+def check_inputs(name: str) -> None:
+    if name not in INPUTS:
+        raise UnmaskError(f"there are no inputs {name!r}; choose from {', '.join(INPUTS)}")
+
+
+def whole_inputs(name: str, features: Array) -> Array:
+    """The inputs for one whole recording's linear AMS, (bands, dimensions, frames)."""
+    runner = INPUTS[name][0]()
+    return join(*(part for part in (runner.process(features), runner.flush()) if part.size))
+
+
+@dataclass(frozen=True, eq=False)
+class Dbn:
+    """A binary mask: 1 where the upper half of the SNR classes is the more probable."""
+
+    inputs: str
+    standardise: Standardiser
+    layers: Layers
+
+    def __post_init__(self) -> None:
+        check_inputs(self.inputs)
+
+    @property
+    def lookahead_frames(self) -> int:
+        return INPUTS[self.inputs][1]
+
+    def start(self) -> Chain:
+        def decide(inputs: Array) -> Array:
+            with one_thread():
+                shares = class_probabilities(self.layers, self.standardise(inputs))
+            return (shares[:, shares.shape[1] // 2 :].sum(axis=1) > 0.5).astype(np.float32)
+
+        return Chain(INPUTS[self.inputs][0](), WithContext(decide))
+
+
+def class_probabilities(layers: Layers, standard: Array) -> Array:
+    """(bands, classes, frames), worked out a cacheful at a time."""
+    starts = range(0, standard.shape[-1], BATCH)
+    return join(*(softmax(layers(standard[..., start : start + BATCH])) for start in starts))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The size of a network, and its passes over the data: for each RBM, then at most in all."""
+
+    hidden: tuple[int, ...] = (64, 64)
+    rbm_epochs: int = 3
+    epochs: int = 4
+    rate: float = 0.02
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.hidden) <= 8 or not all(1 <= size <= 1024 for size in self.hidden):
+            raise UnmaskError(f"hidden={self.hidden} must be 1 to 8 layers of 1 to 1024 units")
+        if min(self.epochs, self.rbm_epochs) < 1:
+            raise UnmaskError("a network needs at least one epoch of each kind")
+
+
+class Labels(NamedTuple):
+    """The classes of the training and validation frames, each (bands, frames)."""
+
+    training: Array
+    validation: Array
+    classes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """Fits networks to standardised inputs, (bands, dimensions, frames), in a random order.
+
+    Pre-training needs no labels, so one stack serves every task.
+    """
+
+    training: Array
+    validation: Array
+    schedule: Schedule
+    seed: int
+
+    @cached_property
+    def _batches(self) -> Array:
+        return _in_batches(self.training)
+
+    @cached_property
+    def stack(self) -> list[Rbm]:
+        rng = np.random.default_rng([self.seed, 0])
+        return pretrain(self._batches, self.schedule.hidden, self.schedule.rbm_epochs, rng)
+
+    def fit(self, labels: Labels, *, pretrained: bool = True) -> Layers:
+        """Fine-tune by cross-entropy. Each band keeps the epoch that did best in validation."""
+        rng = np.random.default_rng([self.seed, 1])
+        layers = self._initial(labels.classes, self.stack if pretrained else [], rng)
+        targets = _in_batches(one_hot(labels.training, labels.classes))
+        adam, steps = Adam(layers.parameters), self.schedule.epochs * len(targets)
+        best = [parameter.copy() for parameter in layers.parameters]
+        lowest, idle = np.full(len(self.training), np.inf), 0
+        for epoch in range(self.schedule.epochs):
+            for step, index in enumerate(rng.permutation(len(targets)), epoch * len(targets)):
+                values = layers.activations(self._batches[index])
+                gradients, _ = layers.gradients(values, softmax(values[-1]) - targets[index])
+                adam.step(gradients, self.schedule.rate * (1 - step / steps))
+            shares = class_probabilities(layers, self.validation)
+            loss = -np.log(np.take_along_axis(shares, labels.validation[:, None], 1)).mean((1, 2))
+            better = loss < lowest
+            for kept, parameter in zip(best, layers.parameters, strict=True):
+                kept[better] = parameter[better]
+            lowest, idle = np.minimum(loss, lowest), 0 if better.any() else idle + 1
+            if idle == PATIENCE:
+                break
+        return Layers(tuple(best[: len(best) // 2]), tuple(best[len(best) // 2 :]))
+
+    def _initial(self, classes: int, stack: Sequence[Rbm], rng: np.random.Generator) -> Layers:
+        bands, dimensions = self.training.shape[:2]
+        layers = Layers.random((dimensions, *self.schedule.hidden, classes), rng, (bands,))
+        for weights, bias, machine in zip(layers.weights, layers.biases, stack, strict=False):
+            weights[:], bias[:] = machine.weights, machine.hidden_bias
+        return layers
+
+
+def _in_batches(values: Array) -> Array:
+    """(bands, dimensions, frames) as contiguous batches, less any frames left over."""
+    size = min(BATCH, values.shape[-1])
+    whole = values[..., : values.shape[-1] // size * size].reshape(*values.shape[:2], -1, size)
+    return np.ascontiguousarray(np.moveaxis(whole, 2, 0), np.float32)

@@ -1,0 +1,88 @@
+"""Paper B's system: a DBN for each band picks the good units, and speech is rebuilt from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from unmask.errors import UnmaskError
+from unmask.estimators.dbn import Dbn, Labels, Schedule, Trainer, check_inputs
+from unmask.estimators.layers import Standardiser, one_thread
+from unmask.features.linear_ams import LinearAms
+from unmask.filterbanks.mel import BANDS, MelBank
+from unmask.filterbanks.mel_synthesis import MelSynthesis
+from unmask.masks.local_snr import (
+    FIXED_THRESHOLDS_DB,
+    balanced_thresholds,
+    check_classes,
+    snr_classes,
+)
+from unmask.models.model import Model
+from unmask.progress import Progress
+from unmask.stages import Array
+from unmask.training.snr_data import Mixing, examples, load_material
+
+THRESHOLDS = ("balanced", "fixed")
+
+
+@dataclass(frozen=True)
+class Settings(Mixing):
+    """`criterion_db` is one threshold for all bands, in place of `thresholds`."""
+
+    sentences: int = 200
+    features: str = "context"
+    classes: int = 2
+    thresholds: str = "balanced"
+    criterion_db: float | None = None
+    hidden: tuple[int, ...] = Schedule.hidden
+    rbm_epochs: int = Schedule.rbm_epochs
+    epochs: int = Schedule.epochs
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_inputs(self.features)
+        Schedule(self.hidden, self.rbm_epochs, self.epochs)
+        if self.thresholds not in THRESHOLDS:
+            raise UnmaskError(f"thresholds={self.thresholds!r} must be balanced or fixed")
+        is_balanced = self.thresholds == "balanced" and self.criterion_db is None
+        if self.classes not in ((2, 4) if is_balanced else (2,)):
+            raise UnmaskError(f"classes={self.classes} must be 2, or 4 with balanced thresholds")
+
+
+def thresholds_for(snr_db: Array, classes: int, kind: str) -> Array:
+    """(bands, classes - 1), from the training set's local SNRs."""
+    return FIXED_THRESHOLDS_DB if kind == "fixed" else balanced_thresholds(snr_db, classes)
+
+
+def labels_for(training_db: Array, validation_db: Array, thresholds_db: Array) -> Labels:
+    training, validation = (snr_classes(one, thresholds_db) for one in (training_db, validation_db))
+    check_classes(training, thresholds_db)
+    return Labels(training, validation, thresholds_db.shape[1] + 1)
+
+
+def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+    sets, record = load_material(speech, noise, settings, seed)
+    (inputs, snr_db), (held_out, held_out_db) = (
+        examples(progress(one.mixtures(seed), "Features", len(one.sentences)), settings.features)
+        for one in sets
+    )
+    thresholds_db = (
+        thresholds_for(snr_db, settings.classes, settings.thresholds)
+        if settings.criterion_db is None
+        else np.full((BANDS, 1), settings.criterion_db)
+    )
+    order = np.random.default_rng(seed).permutation(snr_db.shape[1])
+    labels = labels_for(snr_db[:, order], held_out_db, thresholds_db)
+    standardise = Standardiser.of(inputs)
+    inputs = standardise(inputs.take(order, axis=-1))
+    schedule = Schedule(settings.hidden, settings.rbm_epochs, settings.epochs)
+    with one_thread():
+        layers = Trainer(inputs, standardise(held_out), schedule, seed).fit(labels)
+    bank = MelBank(settings.rate_hz)
+    return Model(
+        LinearAms(bank),
+        Dbn(settings.features, standardise, layers),
+        MelSynthesis(bank),
+        criterion_db=tuple(thresholds_db[:, settings.classes // 2 - 1].tolist()),
+        training=record,
+    )
