@@ -4,6 +4,8 @@ A component's log density is linear in the terms z_i z_j (i <= j) of z = (1, x).
 weighted by responsibility, are its sufficient statistics, so one pass does both steps of EM.
 """
 
+from functools import cache
+
 import numpy as np
 
 from unmask.jit import kernel
@@ -17,6 +19,7 @@ SAMPLES_PER_PARAMETER = 10
 REGULARISATION = 1e-4
 _ABSENT = -1e30
 _TILE = 4 * LANES
+_pairs = cache(np.triu_indices)  # Making them anew would cost as much as a small step of EM.
 
 
 def fit_mixture(x: Array, components: int, rng: np.random.Generator) -> Array:
@@ -31,7 +34,10 @@ def fit_mixture(x: Array, components: int, rng: np.random.Generator) -> Array:
     if samples:
         used = int(np.clip(samples // (SAMPLES_PER_PARAMETER * terms), 1, components))
         subset = x.take(rng.choice(samples, min(samples, KMEANS_SAMPLES), replace=False), axis=1)
-        weights[:used] = refine(x, _kmeans(subset, used), EM_ITERATIONS)
+        if used == 1:  # One Gaussian is fitted in one step, from any start.
+            weights[:1] = refine(x, np.zeros_like(weights[:1]), 1)
+        else:
+            weights[:used] = refine(x, _kmeans(subset, used), EM_ITERATIONS)
     return weights
 
 
@@ -52,13 +58,13 @@ def quadratic_form(shares: Array, means: Array, covariances: Array) -> Array:
     form[:, 0, 1:] = linear
     spread = np.linalg.slogdet(2 * np.pi * covariances)[1]
     form[:, 0, 0] = np.log(shares) - (spread + np.sum(linear * means, axis=1)) / 2
-    return np.ascontiguousarray(form[:, *np.triu_indices(dimensions + 1)], np.float32)
+    return np.ascontiguousarray(form[:, *_pairs(dimensions + 1)], np.float32)
 
 
 def _parameters(statistics: Array, dimensions: int) -> tuple[Array, Array, Array]:
     counts = statistics[:, 0] + 1e-10
     moments = np.empty((len(counts), dimensions + 1, dimensions + 1))
-    rows, columns = np.triu_indices(dimensions + 1)
+    rows, columns = _pairs(dimensions + 1)
     moments[:, rows, columns] = moments[:, columns, rows] = statistics / counts[:, None]
     means = moments[:, 0, 1:]
     covariances = moments[:, 1:, 1:] - means[:, :, None] * means[:, None, :]

@@ -1,6 +1,6 @@
 """The two-layer system of May, Bentsen and Dau (2015), trained for one noise (section 3.2)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
 from pathlib import Path
@@ -79,7 +79,8 @@ def fit(
 ) -> Model:
     """Train on decoded sentences. The last ones go to the SVMs and their thresholds."""
     for_gmm, for_svm, for_thresholds = mixture_sets(sentences, noise, settings, seed)
-    gmm = fit_first_layer(for_gmm, settings, seed, progress)
+    examples = (example(one, settings) for one in progress(for_gmm, "Features", len(for_gmm)))
+    gmm = fit_first_layer(examples, settings, seed, progress)
     synthesis = settings.synthesis
     estimator = (
         gmm
@@ -122,12 +123,17 @@ def example(mixture: Mixture, settings: Settings) -> tuple[Array, Array]:
 
 
 def fit_first_layer(
-    mixtures: Sequence[Mixture], settings: Settings, seed: int, progress: Progress = silent
+    examples: Iterable[tuple[Array, Array]],
+    settings: Settings,
+    seed: int,
+    progress: Progress = silent,
 ) -> Gmm:
-    examples = [example(one, settings) for one in progress(mixtures, "Features", len(mixtures))]
+    """Fit the GMMs to (features, ideal mask) pairs, with no more frames than at 32 ms."""
+    step = max(1, int(32 / settings.window_ms))
+    kept = [(one[..., ::step].copy(), mask[:, ::step].copy()) for one, mask in examples]
     count = len(settings.synthesis.bank.centres_hz)
     bands = (
-        (join(*(one[band] for one, _ in examples)), join(*(mask[band] for _, mask in examples)))
+        (join(*(one[band] for one, _ in kept)), join(*(mask[band] for _, mask in kept)))
         for band in progress(range(count), "Fitting GMMs", count)
     )
     return fit_gmm(bands, settings.components, seed)
