@@ -17,6 +17,7 @@ def train(
         str | None,
         Option(
             help="may2015: paper A's GMMs and SVMs, for one noise. "
+            "multiscale: several windows at once, combined into a soft mask. "
             "dbn: paper B's deep belief networks. local-snr: a fine-grained SNR estimator. "
             "general: a network for any noise. live: a causal one, for streaming.  "
             "[default: may2015, or that of --from]"

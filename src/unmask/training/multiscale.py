@@ -1,0 +1,132 @@
+"""The closing proposal of May, Bentsen and Dau (2015), trained on their 32 ms system's mixtures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import gcd
+from pathlib import Path
+
+import numpy as np
+
+from unmask.corpus.noise import Noise, load_noise
+from unmask.corpus.speech import Sentence, draw_sentences, find_speech
+from unmask.errors import UnmaskError
+from unmask.estimators.gmm import Gmm, fit_gmm
+from unmask.estimators.multiscale import fit_multiscale
+from unmask.features.multiscale_ams import MultiscaleAms, lengthen, reach
+from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
+from unmask.masks.ideal import CRITERION_DB, unit_energy
+from unmask.models.model import Model
+from unmask.progress import Progress, silent
+from unmask.stages import Array, join
+from unmask.training import may2015
+from unmask.training.analysis import Analysis
+from unmask.training.record import data_record, with_record
+
+GMM_FRAME_STEP = 8
+STEPS_PER_SENTENCE = 25
+MOST_CONTEXT = 16
+SOFT_FLOOR = 0.03  # The paper's 0.1 hides the musical noise of binary masks; soft ones need less.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`context` says where each window's decision and level are read, in that window's hops.
+
+    With `decisions_only` the combiner sees no features. `steps` defaults to 25 a sentence.
+    """
+
+    windows_ms: tuple[float, ...] = (16, 64, 256)
+    context: tuple[int, ...] = (-4, -2, 0, 2, 4)
+    soft: bool = True
+    decisions_only: bool = False
+    criterion_db: float = CRITERION_DB
+    snrs_db: tuple[float, ...] = (-5, 0, 5)
+    components: int = 4
+    sentences: int = 120
+    steps: int | None = None
+
+    def __post_init__(self) -> None:
+        _ = self.features, self.paper  # They check the windows and the counts.
+        if not self.context or max(map(abs, self.context)) > MOST_CONTEXT:
+            raise UnmaskError(f"context={self.context} must be offsets within ±{MOST_CONTEXT}")
+        if self.steps is not None and self.steps < 1:
+            raise UnmaskError(f"steps={self.steps} must be 1 or more")
+        if not abs(self.criterion_db) <= 100:
+            raise UnmaskError(f"criterion_db={self.criterion_db:g} must be from -100 to 100")
+
+    @property
+    def features(self) -> MultiscaleAms:
+        return MultiscaleAms(windows_ms=tuple(self.windows_ms))
+
+    @property
+    def paper(self) -> may2015.Settings:
+        """The system whose training mixtures this one shares."""
+        return may2015.Settings(
+            snrs_db=self.snrs_db, components=self.components, sentences=self.sentences
+        )
+
+    @property
+    def taps(self) -> Array:
+        """(inputs, 2): a row of the evidence, and an offset in the shortest window's hops."""
+        stage, taps = self.features, []
+        for window, (span, rows) in enumerate(zip(stage.spans, stage.rows, strict=True)):
+            level, *modulations = (len(self.windows_ms) + row for row in rows)
+            taps += [(window, hops * span) for hops in self.context]
+            if not self.decisions_only:
+                taps += [(level, hops * span) for hops in self.context]
+                taps += [(row, 0) for row in modulations]
+        return np.array(taps)
+
+
+def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+    paper = settings.paper
+    utterances, masker = find_speech(speech), load_noise(noise, paper.rate_hz)
+    sentences = draw_sentences(utterances, paper.total_sentences, paper.rate_hz, seed)
+    model = fit(sentences, masker.first_half(), settings, seed, progress)
+    return with_record(model, data_record(utterances, sentences, masker))
+
+
+def fit(
+    sentences: Sequence[Sentence],
+    noise: Noise,
+    settings: Settings,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Model:
+    """Train on decoded sentences, mixed as `may2015.fit` mixes them."""
+    sets = may2015.mixture_sets(sentences, noise, settings.paper, seed)
+    return fit_analyses([Analysis(one) for each in sets for one in each], settings, seed, progress)
+
+
+def fit_analyses(
+    analyses: Sequence[Analysis], settings: Settings, seed: int, progress: Progress = silent
+) -> Model:
+    """Fit each window's GMMs to its own ideal binary mask, then the combiner to a ratio mask."""
+    stage = settings.features
+    synthesis = GammatoneSynthesis(stage.bank, settings.windows_ms[0])
+    criterion = np.float32(10 ** (settings.criterion_db / 10))
+    step = gcd(2, *settings.context)  # Neighbouring frames are nearly alike.
+    examples, labels = [], []
+    for analysis in progress(analyses, "Features", len(analyses)):
+        stems, rate_hz = (analysis.mixture.speech, analysis.mixture.noise), stage.bank.rate_hz
+        speech, noise = (unit_energy(stem, rate_hz, synthesis).values for stem in stems)
+        # The ratio mask, weighted so that it passes one half at the local criterion.
+        gains = np.sqrt(speech / (speech + 3 * criterion * noise + np.finfo(np.float32).tiny))
+        examples.append((analysis.features(stage)[..., ::step].copy(), gains[:, ::step].copy()))
+        labels.append([_is_speech(speech - criterion * noise, span) for span in stage.spans])
+    gmms: list[Gmm] = []
+    for rows, masks in zip(stage.rows, zip(*labels, strict=True), strict=True):
+        own = [one[:, rows.start : rows.stop, :: GMM_FRAME_STEP // step] for one, _ in examples]
+        gmms.append(fit_gmm(zip(join(*own), join(*masks), strict=True), settings.components, seed))
+    steps = settings.steps or STEPS_PER_SENTENCE * settings.sentences
+    estimator = fit_multiscale(gmms, examples, settings.taps, step, steps, seed, progress)
+    model = Model(stage, estimator, synthesis, criterion_db=settings.criterion_db)
+    if settings.soft:
+        return replace(model, floor=SOFT_FLOOR)
+    return replace(model, estimator=replace(estimator, soft=False))
+
+
+def _is_speech(surplus: Array, span: int) -> Array:
+    """The ideal binary mask of a longer window, from the speech power above the criterion."""
+    padded = np.pad(surplus, ((0, 0), (reach(span),) * 2), "edge")
+    return lengthen(padded, 1, span)[:, ::GMM_FRAME_STEP] > 0
