@@ -113,7 +113,7 @@ def evaluate(
     model = load_model(model)
     unheard, notes = unheard_speech(find_speech(Path(speech)), model.training.get("speech", {}))
     test_noise = load_noise(Path(noise), RATE_HZ).second_half()
-    drawn = list(islice(_scorable(all_sentences(unheard, RATE_HZ, seed), notes), sentences))
+    drawn = list(islice(scorable(all_sentences(unheard, RATE_HZ, seed), notes), sentences))
     if not drawn:
         raise UnmaskError(f"{speech} holds no sentence that is long enough to score; add speech")
     if len(drawn) < sentences:
@@ -144,7 +144,8 @@ def trials(
             yield dict(zip(_LABELS, labels, strict=True)), Trial(mixture)
 
 
-def _scorable(sentences: Iterable[Sentence], notes: list[str]) -> Iterator[Sentence]:
+def scorable(sentences: Iterable[Sentence], notes: list[str]) -> Iterator[Sentence]:
+    """The sentences with enough speech for STOI. The others are named in `notes`."""
     for sentence in sentences:
         try:
             StoiReference(sentence.samples, RATE_HZ)

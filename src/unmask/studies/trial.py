@@ -14,6 +14,12 @@ from unmask.models.model import Model
 from unmask.stages import Array, Synthesis, TimeFrequency
 
 
+def label_scores(ideal: TimeFrequency | Array, mask: TimeFrequency | Array) -> dict[str, float]:
+    """`hit`, `fa` and `hit_fa`, which are NaN where the ideal mask has only one class."""
+    is_defined = np.any(ideal) and not np.all(ideal)
+    return (hit_fa(ideal, mask) if is_defined else HitFa(nan, nan, nan))._asdict()
+
+
 class Trial:
     """A mixture whose clean speech and unprocessed scores are worked out once.
 
@@ -34,9 +40,7 @@ class Trial:
         ideal = ideal_binary_mask(
             mixture.speech, mixture.noise, mixture.rate_hz, model.synthesis, model.criterion_db
         )
-        is_defined = np.any(ideal.values) and not np.all(ideal.values)
-        labels = hit_fa(ideal, mask) if is_defined else HitFa(nan, nan, nan)
-        return self.score_mask(mask, model.synthesis, model.floor) | labels._asdict()
+        return self.score_mask(mask, model.synthesis, model.floor) | label_scores(ideal, mask)
 
     def score_mask(
         self, mask: TimeFrequency | Array, synthesis: Synthesis, floor: float
