@@ -14,7 +14,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.thresholds", description=__doc__)
     parser.add_argument("set", help="a set from `unmask stimuli`")
     parser.add_argument("--listeners", type=int, default=20)
-    parser.add_argument("--experiments", type=int, default=50)
+    parser.add_argument("--experiments", type=int, default=150)
     options = parser.parse_args()
     stimuli, rng = StimulusSet(options.set), np.random.default_rng(0)
     plan, errors_db, covered = stimuli.plan, [], []

@@ -104,6 +104,21 @@ def test_a_jump_between_two_snrs_is_not_mistaken_for_precision(full_set):
     assert row["srt_low_db"] <= -8 and row["srt_high_db"] >= -4
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("answers", [1, 3, 10])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_test_that_has_barely_begun_can_be_scored(full_set, tmp_path, answers, count):
+    listeners = simulate_listeners(full_set, count)
+    for listener in listeners:
+        listener.answers = dict(list(listener.answers.items())[:answers])
+    results = unmask.listening_results(full_set, listeners)
+    assert f"answered {answers} of 20" in results.notes[0]
+    assert all(isnan(row["percent"]) == (not row["trials"]) for row in results.conditions)
+    if answers * count == 1:
+        results.save(tmp_path)
+        assert "no answers" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_simulated_results_say_so_everywhere(cli, full_set, tmp_path):
     options = "--simulate", 3, "--simulated-srt", "ideal=-30", "-o", tmp_path
     result = cli("results", full_set.folder, *options)

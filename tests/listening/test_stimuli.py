@@ -100,7 +100,9 @@ def test_only_the_second_half_of_the_noise_is_heard(make, tmp_path):
         assert np.abs(np.fft.rfft(sound(stimuli, one)[:MARGIN], RATE_HZ)).argmax() == 6000
 
 
-def test_the_command_has_four_treatments_and_takes_several_noises(cli, corpus, tmp_path):
+def test_the_command_has_four_treatments_and_takes_several_noises(
+    cli, corpus, tmp_path, tmp_path_factory
+):
     result = cli(
         *("stimuli", "--speech", corpus / "speech", "--transcripts", corpus / "text.csv"),
         *("--noise", corpus / "steady.wav", corpus / "pulsing.wav"),
@@ -115,6 +117,8 @@ def test_the_command_has_four_treatments_and_takes_several_noises(cli, corpus, t
         for treatment in ("unprocessed", "logmmse", "general", "ideal")
     ]
     assert len({row["sha256"] for row in rows}) == 8
+    again = cli("stimuli", "--rebuild", tmp_path, "-o", tmp_path_factory.mktemp("again"))
+    assert "Every stimulus matches" in again.stdout
 
 
 @pytest.mark.parametrize(

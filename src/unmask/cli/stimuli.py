@@ -11,7 +11,7 @@ from unmask.errors import UnmaskError
 
 def stimuli(
     output: OutputFolder,
-    more_noises: Annotated[list[Path] | None, Argument(hidden=True, metavar="")] = None,
+    more_noises: Annotated[list[Path] | None, Argument(hidden=True, metavar="MORE_NOISES")] = None,
     speech: Annotated[
         Path | None,
         Option(metavar="DIR_OR_LIST", help="Clean speech: a folder, or a file that lists paths."),
