@@ -1,6 +1,7 @@
 """`unmask enhance`."""
 
 import json
+import os
 import sys
 from collections import Counter
 from dataclasses import asdict
@@ -55,6 +56,8 @@ def enhance(
     Folders are mirrored in OUT: lossless files keep their format, and lossy ones become FLAC. A bad
     file is named and passed over. If a run stops, the same command finishes it.
     """
+    # Otherwise importing NumPy starts a thread, and reserves memory, for every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         from unmask.batch.run import enhance_files
 
