@@ -2,8 +2,12 @@
 
 GROUPS = (
     "front_end",
+    "linear_ams",
     "metrics",
     "enhance",
+    "log_mmse",
     "train",
+    "general",
+    "live",
     "stimuli",
 )

@@ -7,6 +7,7 @@ from unmask.audio.reading import AudioFile, find_audio, read_mono
 from unmask.corpus.generated import modulated_pink
 from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence
+from unmask.models.file import load_model
 from unmask.models.model import Model
 from unmask.progress import Progress
 from unmask.training import may2015
@@ -49,4 +50,8 @@ def models(masker: Noise, progress: Progress) -> list[Shown]:
         "Estimated from the noisy sound alone, by a small version of the system of May, Bentsen "
         f"and Dau (2015), trained just now on {len(training)} sentences."
     )
-    return [Shown("cleaned", "Cleaned by a GMM-SVM", about, trained)]
+    shipped = "Estimated from the noisy sound alone, by the default model, which needs no training."
+    return [
+        Shown("cleaned", "Cleaned by a GMM-SVM", about, trained),
+        Shown("general", "Cleaned by the general model", shipped, load_model("general")),
+    ]

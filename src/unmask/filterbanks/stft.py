@@ -83,7 +83,8 @@ def _windows(stft: Stft, rate_hz: int) -> Windows:
         return Windows(window.astype(np.float32), window.astype(np.float32), size // 2)
     length = stft.delay_ms * rate_hz // 1000
     fade = rise(length // 8) ** 2
-    analysis = join(rise(size - length // 2), rise(length // 2)[::-1])
+    fall = 3 * length // 16  # A longer fall hides the very samples that are to be rebuilt.
+    analysis = join(rise(size - fall) ** 2, rise(fall)[::-1])
     product = join(fade, np.ones(length - 2 * len(fade)), fade[::-1])
     synthesis = product / analysis[-length:]
     return Windows(analysis.astype(np.float32), synthesis.astype(np.float32), length - len(fade))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from google.protobuf.message import DecodeError
 from torch import nn
 
 from unmask.errors import UnmaskError
@@ -37,11 +38,11 @@ def to_graph(network: Any) -> Array:
 
 
 def load_weights(network: nn.Module, graph: Array) -> None:
-    constants = {
-        constant.name: torch.tensor(onnx.numpy_helper.to_array(constant))
-        for constant in onnx.load_from_string(graph.tobytes()).graph.initializer
-    }
     try:
+        constants = {
+            constant.name: torch.tensor(onnx.numpy_helper.to_array(constant))
+            for constant in onnx.load_from_string(graph.tobytes()).graph.initializer
+        }
         network.load_state_dict({name: constants[name] for name in network.state_dict()})
-    except (KeyError, RuntimeError) as error:
+    except (DecodeError, KeyError, RuntimeError) as error:
         raise UnmaskError("the model to adapt has another network than this recipe's") from error

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from unmask.corpus.speech import find_speech
+from unmask.corpus.speech import find_speech, fingerprint
 from unmask.errors import UnmaskError
 from unmask.features.spectrum import Spectrum
 from unmask.files import PathLike
@@ -89,6 +89,7 @@ def train_network(
         "speech": inherited.get("speech", {}) | speech_record(utterances),
         "noise": {
             "name": noise.resolve().stem,
+            "recordings": [*map(fingerprint, recordings)],
             "duration_s": maskers.duration_s,
             "part": "whole" if settings.whole_noise else "first half",
         },

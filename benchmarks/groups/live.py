@@ -1,0 +1,36 @@
+"""A stream fed 4 ms blocks, against pyrnnoise given the whole recording at once."""
+
+from functools import partial
+from time import thread_time
+
+import numpy as np
+
+import unmask
+from benchmarks.groups.general import rnnoise
+from benchmarks.material import RATE_HZ, mixture
+from benchmarks.timing import Case
+from unmask.audio.resampling import resample
+
+
+def feed(blocks, rate_hz):
+    stream = unmask.Stream(rate_hz)
+    return [stream.process(block) for block in blocks]
+
+
+def slowest_ms(blocks, rate_hz):
+    stream, times_s = unmask.Stream(rate_hz), []
+    for block in blocks:
+        started = thread_time()
+        stream.process(block)
+        times_s.append(thread_time() - started)
+    return 1000 * np.percentile(times_s, 99.9)
+
+
+def cases(full):
+    for rate_hz in (16000, 48000):
+        x = resample(mixture(10).noisy, RATE_HZ, rate_hz)
+        blocks = list(x.reshape(-1, rate_hz // 250))
+        ours, peer = partial(feed, blocks, rate_hz), partial(rnnoise, x, rate_hz)
+        yield Case(f"live {rate_hz // 1000}k", 10, ours, "pyrnnoise", peer, 2)
+        for name, sound in (("speech", blocks), ("then silence", blocks + [0 * blocks[0]] * 9999)):
+            print(f"  99.9th-percentile block, {name}: {slowest_ms(3 * sound, rate_hz):.2f} ms")

@@ -1,0 +1,149 @@
+"""Training networks: the data, the loss, resuming, adaptation, and the graph against PyTorch."""
+
+import os
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import soundfile
+
+import unmask
+from unmask.corpus.speech import find_speech
+from unmask.demo.material import SPEECH
+from unmask.progress import silent
+
+if not find_spec("torch"):
+    assert not os.environ.get("CI"), "CI must install the train extra"
+    pytest.skip("needs the train extra", allow_module_level=True)
+
+import torch
+
+from unmask.training.neural import loop, optimiser, pool, scenes
+from unmask.training.neural.general_network import GeneralNetwork
+from unmask.training.neural.graph import load_weights
+from unmask.training.neural.live_network import LiveNetwork
+from unmask.training.neural.objective import Loss
+
+TALKERS = SPEECH / "train"
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    monkeypatch.setattr(scenes, "BATCH_SHAPES", [(4, 12288)])
+    monkeypatch.setattr(scenes, "VALIDATION_SENTENCES", 2)
+
+
+@pytest.fixture(scope="module")
+def noise(tmp_path_factory):
+    """A whistle at 1 kHz in its first half, and at 3 kHz in its second."""
+    path = tmp_path_factory.mktemp("noise") / "whistle.wav"
+    whistle = np.sin(2 * np.pi * np.repeat([1000, 3000], 48000) / 16000 * np.arange(96000))
+    soundfile.write(path, whistle / 4, 16000)
+    return path
+
+
+@pytest.mark.parametrize(("name", "kind"), [("general", GeneralNetwork), ("live", LiveNetwork)])
+def test_shipped_graph_and_driver_match_pytorch(name, kind):
+    network = kind()
+    load_weights(network, unmask.load_model(name).estimator.graph)
+    x = soundfile.read(find_speech(TALKERS)[0].path, 40001, dtype="float32")[0]
+    x += np.random.default_rng(0).standard_normal(len(x), np.float32) / 50
+    expected = loop.Enhancer(network)(torch.tensor(x[None]))[0].detach().numpy()
+    np.testing.assert_allclose(
+        unmask.enhance(x, 16000, name, max_attenuation_db=200), expected, atol=1e-4
+    )
+
+
+def test_scenes_are_seeded_varied_and_finite(noise, tmp_path):
+    speech, whistle = (pool.load_pool(find_speech(p), tmp_path, silent) for p in (TALKERS, noise))
+    source = scenes.Scenes(speech, whistle, seed=0)
+    noisy, clean = np.concatenate([source[step] for step in range(60)], axis=1)
+    np.testing.assert_array_equal(source[0][0], noisy[:4])
+    assert np.isfinite(noisy).all()
+    snrs_db = 10 * np.log10((clean.var(axis=1) + 1e-9) / ((noisy - clean).var(axis=1) + 1e-9))
+    assert np.percentile(snrs_db, 15) < -3 and np.percentile(snrs_db, 90) > 15
+
+
+def test_training_and_validation_share_no_talker_or_sample():
+    lengths = np.arange(1, 161) * 1000
+    spans = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
+    for groups in (np.arange(160) // 5, np.zeros(160, int)):
+        whole = pool.Pool(None, spans, groups)
+        for split in (pool.hold_out_recordings, pool.hold_out_talkers):
+            training, validation = split(whole, np.random.default_rng(0))
+            both = np.sort(np.concatenate([training.spans, validation.spans]), axis=0)
+            assert len(validation.spans) and np.all(both[1:, 0] >= both[:-1, 1])
+        assert not groups.any() or not set(training.groups) & set(validation.groups)
+
+
+def test_the_loss_falls_with_the_noise_at_any_level():
+    clean = torch.tensor(soundfile.read(find_speech(TALKERS)[0].path, 32000, dtype="float32")[0])[
+        None
+    ]
+    noise = torch.randn(clean.shape, generator=torch.Generator().manual_seed(0)) * clean.std()
+    losses = np.array(
+        [
+            [
+                Loss()(k * clean, k * (clean + noise), k * (clean + g * noise))
+                for g in (1, 0.3, 0.1, 0)
+            ]
+            for k in (1, 100)
+        ]
+    )
+    assert np.all(np.diff(losses) < 0)
+    np.testing.assert_allclose(*losses, atol=1e-2)
+
+
+def test_muon_updates_are_nearly_orthogonal():
+    x = torch.randn(96, 32, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1, 32)
+    left, _, right = torch.linalg.svd(x, full_matrices=False)
+    assert torch.linalg.matrix_norm(optimiser._orthogonal(x) - left @ right, 2) < 0.35
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeypatch):
+    def interrupting(items, description, total):
+        for item in items:
+            if description == "Training" and item == 60:
+                raise KeyboardInterrupt
+            yield item
+
+    monkeypatch.setattr(loop, "CHECKPOINT_S", 0)
+    monkeypatch.setattr(loop, "TICKS_PER_VALIDATION", 1000)
+    straight = unmask.train("live", TALKERS, noise, steps=6)
+    with pytest.raises(KeyboardInterrupt):
+        unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path, progress=interrupting)
+    steps, step = [], loop.Trainer._step
+    monkeypatch.setattr(loop.Trainer, "_step", lambda *given: steps.append(step(*given)))
+    resumed = unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path)
+    assert len(steps) == 2
+    np.testing.assert_array_equal(resumed.estimator.graph, straight.estimator.graph)
+    unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path, seed=1)
+    assert len(steps) == 8
+
+
+def test_a_new_network_learns_the_first_half_of_a_noise(noise, monkeypatch):
+    monkeypatch.setattr(loop, "WARM_UP_STEPS", 5)
+    model = unmask.train("live", TALKERS, noise, steps=80)
+    mixture = unmask.mix(
+        soundfile.read(find_speech(SPEECH / "test")[0].path)[0],
+        soundfile.read(noise, 48000)[0],
+        16000,
+        0,
+    )
+    assert unmask.si_sdr(mixture.speech, unmask.enhance(mixture.noisy, 16000, model)) > 5
+    assert model.training["noise"]["duration_s"] <= 3
+
+
+def test_adapting_starts_from_the_shipped_model(cli, noise, tmp_path):
+    path = tmp_path / "adapted.unmask"
+    options = ["--speech", TALKERS, "--noise", noise, "--minutes", 0.005, "-o", path]
+    assert cli("train", "--from", "general", *options).returncode == 0
+    assert list(tmp_path.iterdir()) == [path]
+    x = np.random.default_rng(0).standard_normal(16000)
+    masks = [unmask.estimate_mask(x, 16000, model).values for model in (path, "general")]
+    assert 0 < np.abs(masks[0] - masks[1]).mean() < 0.05
+    record = unmask.load_model(path).training
+    assert record["recipe"] == record["adapted_from"]["recipe"] == "general"
+    assert str(tmp_path) not in str(record)
+    other = cli("train", "--from", "general", "--recipe", "live", "--overwrite", *options)
+    assert "another network" in other.stderr
