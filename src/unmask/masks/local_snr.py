@@ -64,7 +64,7 @@ def balanced_thresholds(snr_db: ArrayLike, classes: int = 2) -> Array:
 
 def snr_classes(snr_db: ArrayLike, thresholds_db: Array) -> Array:
     """How many of its band's thresholds each unit exceeds: 0 for the worst class."""
-    return np.sum(np.asarray(snr_db) > thresholds_db.T[..., None], axis=0, dtype=np.uint8)
+    return np.add.reduce(np.asarray(snr_db) > thresholds_db.T[..., None], dtype=np.uint8)
 
 
 def check_classes(labels: Array, thresholds_db: Array) -> None:

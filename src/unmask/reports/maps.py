@@ -45,4 +45,5 @@ def scatter(axes: Axes, points: Array, colours: Array) -> PathCollection:
     order = np.random.default_rng(0).permutation(len(points))
     size = float(np.clip(14000 / len(points), 1, 20))
     axes.set(xticks=[], yticks=[])
-    return axes.scatter(*points[order].T, size, colours[order], linewidths=0, rasterized=True)
+    x, y = points[order].T
+    return axes.scatter(x, y, s=size, c=colours[order], linewidths=0, rasterized=True)
