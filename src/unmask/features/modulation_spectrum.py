@@ -22,7 +22,9 @@ def modulation_spectrum(x: ArrayLike, rate_hz: int, centres_hz: ArrayLike = CENT
     """
     audio, centres = as_mono(x), np.atleast_1d(np.asarray(centres_hz, float))
     if not (centres.size and centres.min() > 0 and centres.max() <= check_rate(rate_hz) / 4):
-        raise UnmaskError(f"centres_hz={centres_hz} must lie above 0 and up to {rate_hz / 4:g} Hz")
+        raise UnmaskError(
+            f"centres_hz={centres_hz!r} must lie above 0 and up to {rate_hz / 4:g} Hz"
+        )
     if len(audio) < rate_hz * max(1 / centres.min(), 4 * _FADE_S):
         raise UnmaskError(
             f"{len(audio) / rate_hz:.2f} s is too short to show modulation at "

@@ -33,11 +33,13 @@ def modulation_figure(modulations: Mapping[str, Modulation]) -> Figure:
     styles = zip(cycle(_COLOURS), cycle(_MARKERS))
     for (name, modulation), (colour, marker) in zip(modulations.items(), styles, strict=False):
         colour = "black" if name == SPEECH else colour
-        _plot(axes, CENTRES_HZ, modulation.intervals, color=colour, marker=marker)
+        _plot(axes, CENTRES_HZ, modulation.intervals, color=colour, marker=marker, label="sound")
     _octaves(axes, CENTRES_HZ)
     axes.set(xlabel="Modulation frequency (Hz)", ylabel="Modulation index", ylim=(0, None))
     labels = [_plain(name) for name in modulations]
-    figure.legend(axes.containers, labels, loc="outside right upper", frameon=False)
+    figure.legend(
+        axes.get_legend_handles_labels()[0], labels, loc="outside right upper", frameon=False
+    )
     return figure
 
 

@@ -55,7 +55,7 @@ def gather(
     progress: Progress,
 ) -> Material:
     """Refuses too little speech or noise, with the amount needed."""
-    sources = list(dict.fromkeys(map(os.fspath, noises or PAPER_NOISES)))
+    sources = list(dict.fromkeys(os.fspath(source) for source in noises or PAPER_NOISES))
     recorded = {source: _recorded(source) for source in sources if not _is_generated(source)}
     notes: list[str] = []
     for_training, for_test = _split(speech, test_speech, design, notes)

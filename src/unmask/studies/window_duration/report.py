@@ -27,7 +27,7 @@ def report(scores: Scores, material: Material, design: Design) -> Report:
         figures.sentence_figure(scores),
     )
     captions = (
-        "Figure 1. Modulation spectra of the noises and the speech, in pieces of about 10 s.",
+        "Figure 1. Modulation spectra of the noises and the speech, in pieces of about 5 s.",
         "Figure 2. STOI gain and HIT-FA against the window duration, over all sentences and SNRs. "
         "The multiscale system is drawn at the window with which its mask is applied.",
         "Figure 3. Each mixture's STOI gain against its STOI before processing, with a "

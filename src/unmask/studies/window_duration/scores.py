@@ -16,7 +16,7 @@ from unmask.studies.window_duration.material import Material
 
 STOI_GAIN, HIT_FA = "stoi_gain", "hit_fa"
 SPEECH = "Test speech"
-_PIECE_S = 10
+_PIECE_S = 5  # Long enough for the lowest octave, and a short noise still gives several.
 _RESAMPLES = 4000
 
 
@@ -89,9 +89,7 @@ class Modulation:
 
     @classmethod
     def of(cls, samples: Array) -> "Modulation":
-        count = max(1, round(len(samples) / RATE_HZ / _PIECE_S))
-        # A noise of the shortest length allowed still gives two pieces, and so an interval.
-        parts = np.array_split(samples, max(count, 2 if len(samples) >= 8 * RATE_HZ else 1))
+        parts = np.array_split(samples, max(1, len(samples) // (_PIECE_S * RATE_HZ)))
         return cls(np.array([modulation_spectrum(part, RATE_HZ) for part in parts if np.ptp(part)]))
 
     @property
