@@ -20,7 +20,9 @@ def speech_folder():
 @pytest.fixture(scope="session")
 def noise_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("noise") / "hiss.wav"
-    soundfile.write(path, unmask.generate_noise("speech-shaped", 20, 16000).recordings[0], 16000, "FLOAT")
+    soundfile.write(
+        path, unmask.generate_noise("speech-shaped", 20, 16000).recordings[0], 16000, "FLOAT"
+    )
     return path
 
 

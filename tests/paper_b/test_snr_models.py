@@ -75,7 +75,7 @@ def test_the_estimator_beats_a_constant_and_log_mmse_follows_the_truth(models, u
 def test_a_soft_mask_gives_the_ratio_of_kept_to_removed(rate_hz):
     x = np.random.default_rng(0).standard_normal((2, rate_hz // 2))
     np.testing.assert_allclose(
-        unmask.local_snr(x, rate_hz, steady(0.8)), 20 * np.log10(4), atol=0.01
+        unmask.local_snr(x, rate_hz, steady(0.8)), 10 * np.log10(0.64 / 0.36), atol=0.01
     )
 
 

@@ -1,7 +1,7 @@
 """The local SNR of a noisy recording alone, on the units of `ideal_local_snr`.
 
-An estimator that works out an SNR is asked for it. Any other soft mask splits the recording into
-what it keeps and what it removes, and those stand in for the speech and the noise of Eq. 1.
+An estimator that works out an SNR is asked for it. For any other soft mask, the energy that it
+keeps and the energy that it removes stand in for the speech and the noise of Eq. 1.
 """
 
 from collections.abc import Iterable, Iterator
@@ -96,16 +96,18 @@ def _tracked_energies(
 
 def _masked_energies(replay: Replay, channels: int, model: Model, bank: MelBank) -> Iterator[Array]:
     masking = driver.start_model(model, bank.rate_hz, channels, 0.0, replay)
-    meters = [start_energy(bank) for _ in range(2 * channels)]
+    meters = [start_energy(bank) for _ in range(3 * channels)]
     waiting = np.empty((channels, 0), np.float32)
     blocks: Iterable[Array | None] = chain(replay(), [None])
     for block in blocks:
         kept = masking.flush() if block is None else masking.process(block)
         waiting = waiting if block is None else join(waiting, block)
         noisy, waiting = np.split(waiting, [kept.shape[1]], axis=1)
-        stems = zip(meters, [*kept, *(noisy - kept)], strict=True)
+        stems = zip(meters, [*noisy, *kept, *(noisy - kept)], strict=True)
         energies = np.array([meter.process(stem)[:, 0] for meter, stem in stems])
-        yield np.sum(np.split(energies, 2), axis=1)
+        whole, speech, difference = np.sum(np.split(energies, 3), axis=1)
+        # Masking can smear energy into a quiet frame, which would leave no noise at all.
+        yield np.array([speech, np.maximum(whole - speech, difference)])
 
 
 def _check_soft(model: Model) -> None:

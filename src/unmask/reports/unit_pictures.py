@@ -33,6 +33,7 @@ def ams_picture(features: TimeFrequency, modulation_hz: Array, suffixes: Sequenc
         panel = TimeFrequency(level_db[:, index], features.grid)
         image = draw_units(panels[index], panel, "magma", (top_db - RANGE_DB, top_db))
         panels[index].set_title(f"{hz:.0f} Hz modulation{suffix.replace('_', ' ')}", fontsize=10)
+        panels[index].get_yticklabels()[0].set_visible(False)  # It would touch the next.
         is_lowest = index + _COLUMNS >= len(modulation_hz)
         panels[index].tick_params(
             labelleft=not index % _COLUMNS, labelbottom=is_lowest, labelsize=8

@@ -6,7 +6,7 @@ import numpy as np
 
 from unmask.corpus.mixing import Mixture
 from unmask.filterbanks.mel import BANDS, MelBank
-from unmask.masks.local_snr import is_sounding, ratio_db
+from unmask.masks.local_snr import SILENCE_DB, is_sounding, ratio_db
 from unmask.stages import Array, join
 from unmask.studies.conditions import Row
 from unmask.training.snr_data import Material, true_snr_db
@@ -40,9 +40,13 @@ class Distribution:
     def bands_db(self) -> Array:
         return self.snr_db[:BANDS]
 
-    def at(self, snr_db: float) -> Array:
-        """As if every sentence were mixed at one SNR, which shifts all its units alike."""
-        return self.snr_db + (snr_db - self.mixed_at_db)
+    def at(self, snr_db: float | None) -> Array:
+        """As mixed, or as if every sentence were at one SNR, which shifts all its units alike.
+
+        Units of digital silence, where other bands still ring, are NaN.
+        """
+        values = np.where(abs(self.snr_db) < SILENCE_DB, self.snr_db, np.nan)
+        return values if snr_db is None else values + (snr_db - self.mixed_at_db)
 
     def table(self, snrs_db: tuple[float, ...]) -> list[Row]:
         """A row for each band at each SNR, and for all together, as the classifiers saw them."""
@@ -51,8 +55,8 @@ class Distribution:
         columns = "min_db", "lower_quartile_db", "threshold_db", "upper_quartile_db", "max_db"
         rows = []
         for snr_db in *snrs_db, None:
-            values = self.snr_db if snr_db is None else self.at(snr_db)
-            quantiles = np.quantile(values, np.linspace(0, 1, 5), axis=1).T.round(2).tolist()
+            shares = np.linspace(0, 1, 5)
+            quantiles = np.nanquantile(self.at(snr_db), shares, axis=1).T.round(2).tolist()
             rows += [
                 {"snr_db": "all" if snr_db is None else snr_db, "band": name, "centre_hz": hz}
                 | dict(zip(columns, row, strict=True))

@@ -30,7 +30,8 @@ def distributions(findings: Findings) -> Figure:
     panels = figure.subplots(1, len(snrs_db), sharey=True, squeeze=False)[0]
     shares = np.linspace(0, 1, 401)
     for axes, snr_db in zip(panels, snrs_db, strict=True):
-        curves = np.quantile(findings.distribution.at(snr_db)[[0, 1, 2, BANDS]], shares, axis=1).T
+        values = findings.distribution.at(snr_db)[[0, 1, 2, BANDS]]
+        curves = np.nanquantile(values, shares, axis=1).T
         names = "Band 1", "Band 2", "Band 3", "Whole frame"
         for curve, name, colour in zip(curves, names, (*COLOURS[:3], "black"), strict=True):
             median_db = curve[len(shares) // 2]
