@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
 import unmask
 from unmask.corpus.speech import find_speech
@@ -49,71 +48,14 @@ class WithAms(Enhancer):
         return super().mask(noisy, spectra)
 
 
-class Coarse(Enhancer):
-    """The mask is smoothed to the resolution of the 31 gammatone bands."""
-
-    def __init__(self, network):
-        super().__init__(network)
-        centres_hz = unmask.GammatoneBank().centres_hz
-        triangles = np.array(
-            [np.interp(BIN_HZ * np.arange(BINS), centres_hz, e) for e in np.eye(31)]
-        )
-        smoothing = (triangles / triangles.sum(1, keepdims=True)).T @ triangles
-        self.register_buffer("smoothing", torch.tensor(smoothing).float())
-
-    def mask(self, noisy, spectra):
-        return super().mask(noisy, spectra) @ self.smoothing
-
-
-class ForwardLstms(Enhancer):
-    """The LSTMs run forwards only, which leaves the convolutions' 100 ms of look-ahead."""
-
-    def __init__(self, network):
-        lstms = network.body[1].lstms
-        for index, lstm in enumerate(lstms):
-            lstms[index] = nn.LSTM(lstm.input_size, lstm.input_size)
-        super().__init__(network)
-
-
-class Complex(Enhancer):
-    """The resolved bins' phase changes are inputs, and the mask may turn their phase."""
-
-    def __init__(self, network):
-        super().__init__(network)
-        self.project, self.turn = (
-            nn.Conv2d(2 * PATCH_BANDS, WIDTH, 1),
-            nn.Linear(WIDTH, PATCH_BANDS),
-        )
-        nn.init.normal_(self.turn.weight, std=0.01)
-        network.stem.register_forward_hook(lambda _, __, output: output + self.extra)
-        network.head.register_forward_hook(lambda _, inputs, __: vars(self).update(last=inputs[0]))
-
-    def mask(self, noisy, spectra):
-        frames = spectra.shape[1]
-        low = torch.sgn(spectra[..., :RESOLVED_BINS])
-        expected = 1 - 2 * (torch.arange(RESOLVED_BINS, device=noisy.device) % 2)
-        changes = torch.view_as_real(low * low.roll(1, 1).conj() * expected).flatten(2)
-        changes = functional.pad(changes, (0, 2 * (BANDS - RESOLVED_BINS), 0, frames % 2))
-        self.extra = self.project(changes.unflatten(2, (PATCHES, -1)).permute(0, 3, 1, 2))
-        gains = super().mask(noisy, spectra)
-        turns = self.turn(self.last).flatten(2)[:, :frames, :RESOLVED_BINS].tanh()
-        return torch.complex(gains, gains * functional.pad(turns, (0, BINS - RESOLVED_BINS)))
-
-
-DESIGNS = {
-    "shipped": Enhancer,
-    "ams": WithAms,
-    "coarse": Coarse,
-    "forward": ForwardLstms,
-    "complex": Complex,
-}
+DESIGNS = {"shipped": Enhancer, "ams": WithAms}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.designs", description=__doc__)
     parser.add_argument("speech", type=Path)
     parser.add_argument("noise", type=Path)
-    parser.add_argument("--steps", type=int, default=400)
+    parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--only", nargs="+", choices=DESIGNS, default=DESIGNS)
     parser.add_argument("--decoded", type=Path, default=Path("runs/checkpoints"))
     options = parser.parse_args()

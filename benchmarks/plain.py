@@ -212,9 +212,11 @@ def fit_band(features, labels, *settings):
     return BandGmms(mean, deviation, noise, speech, float(np.log(labels.sum() / (~labels).sum())))
 
 
-def best_threshold(scores, labels):
+def best_threshold(scores, labels, all_labels):
+    """For the highest HIT - FA over the units of all bands."""
     false_alarms, hits, thresholds = roc_curve(labels, scores)
-    return thresholds[np.argmax(hits - false_alarms)]
+    share = labels.mean() / all_labels.mean(), (~labels).mean() / (~all_labels).mean()
+    return thresholds[np.argmax(share[0] * hits - share[1] * false_alarms)]
 
 
 def train(
@@ -254,8 +256,10 @@ def train(
         LinearSVC(class_weight="balanced", dual=False, tol=1e-3).fit(x, y)
         for x, y in second_layer_examples(svm_sentences)
     ]
+    validation = list(second_layer_examples(validation_sentences))
+    all_labels = np.array([y for _, y in validation])
     thresholds = [
-        best_threshold(svm.decision_function(x), y)
-        for svm, (x, y) in zip(svms, second_layer_examples(validation_sentences), strict=True)
+        best_threshold(svm.decision_function(x), y, all_labels)
+        for svm, (x, y) in zip(svms, validation, strict=True)
     ]
     return Model(window_ms, gmms, svms, thresholds)

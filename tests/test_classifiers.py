@@ -1,10 +1,11 @@
 """The mixtures against scikit-learn, and paper A's recipe from end to end."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import roc_curve
 from sklearn.mixture import GaussianMixture
 
 import unmask
@@ -13,7 +14,7 @@ from unmask.corpus.noise import load_noise
 from unmask.corpus.speech import draw_sentences, find_speech
 from unmask.estimators import mixture
 from unmask.estimators.gmm import fit_gmm
-from unmask.estimators.svm import best_threshold
+from unmask.estimators.svm import best_thresholds
 from unmask.metrics.classification import hit_fa
 from unmask.stages import WithContext, join
 
@@ -43,13 +44,17 @@ def test_rare_classes_and_constant_features_stay_finite(speech_frames):
 
 
 @given(st.integers(0, 1000))
-def test_threshold_gives_the_best_point_of_the_roc_curve(seed):
+def test_thresholds_are_as_good_as_the_best_of_all_pairs(seed):
     rng = np.random.default_rng(seed)
-    labels = np.arange(60) % 3 == 0
-    scores = np.round(rng.normal(size=60) + labels, 1)
-    kept = scores > best_threshold(scores, labels)
-    false_alarms, hits, _ = roc_curve(labels, scores)
-    assert kept[labels].mean() - kept[~labels].mean() == pytest.approx(max(hits - false_alarms))
+    labels = np.arange(30) % [[2], [7]] == 0
+    scores = np.float32(np.round(rng.normal(size=(2, 30)) + labels, 1))
+
+    def merit(thresholds):
+        kept = scores > np.array(thresholds)[:, None]
+        return kept[labels].mean() - kept[~labels].mean()
+
+    best = max(map(merit, product(*([-99, *band] for band in scores))))
+    assert merit(best_thresholds(scores, labels)) == pytest.approx(best)
 
 
 @given(st.lists(st.integers(0, 20), max_size=5))

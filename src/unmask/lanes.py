@@ -14,6 +14,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, models, overload, register_model
 
 from unmask.stages import Array
@@ -122,6 +123,7 @@ dot = _operation(_dot, types.float32)
 ldexp = _operation(_ldexp)
 round_down = _operation(_round_down)
 is_below = _operation(lambda code, a, b: code.uitofp(code.fcmp_ordered("<", a, b), a.type))
+trailing_zeros: Any = numbers.trailing_zeros
 # Bit i of the result tells whether a <= b in lane i.
 bits_at_most = _operation(
     lambda code, a, b: code.bitcast(code.fcmp_ordered("<=", a, b), ir.IntType(LANES)), types.uint32

@@ -18,8 +18,8 @@ from unmask.cli.noise import noise
 from unmask.cli.results import results
 from unmask.cli.score import score
 from unmask.cli.stimuli import stimuli
-from unmask.cli.study import study
 from unmask.cli.stream import stream
+from unmask.cli.study import study
 from unmask.cli.train import train
 from unmask.cli.units import features, snr
 from unmask.errors import UnmaskError
@@ -33,7 +33,23 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = (demo, enhance, stream, export, train, ideal, noise, mix, score, evaluate, snr, features, stimuli, listen, results)
+COMMANDS = (
+    demo,
+    enhance,
+    stream,
+    export,
+    train,
+    ideal,
+    noise,
+    mix,
+    score,
+    evaluate,
+    snr,
+    features,
+    stimuli,
+    listen,
+    results,
+)
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(study, name="study")

@@ -62,8 +62,7 @@ def fit_svm(
             svm = LinearSVC(C=1, class_weight="balanced", dual=False, tol=1e-3)
             weights[band] = svm.fit(inputs[:, band, ::step].T, is_speech).coef_[0]
     inputs, labels = _examples(gmm, validation)
-    thresholds = list(map(best_threshold, _scores(weights, list(inputs)), labels))
-    return GmmSvm(gmm, weights, np.array(thresholds, np.float32))
+    return GmmSvm(gmm, weights, best_thresholds(_scores(weights, list(inputs)), labels))
 
 
 def _examples(gmm: Gmm, pairs: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
@@ -74,13 +73,13 @@ def _examples(gmm: Gmm, pairs: Sequence[tuple[Array, Array]]) -> tuple[Array, Ar
     return np.concatenate(inputs, axis=-1), np.concatenate([mask for _, mask in pairs], axis=-1)
 
 
-def best_threshold(scores: Array, is_speech: Array) -> float:
-    """The threshold on `scores` that gives the highest HIT - FA."""
-    if is_speech.all() or not is_speech.any():
-        return float(np.finfo(np.float32).max) * (-1 if is_speech.all() else 1)
+def best_thresholds(scores: Array, is_speech: Array) -> Array:
+    """Each band's threshold on `scores`, (bands, frames), for the highest HIT - FA over all bands."""
     order = np.argsort(scores)
-    scores, is_speech = scores[order], is_speech[order]
-    # HIT - FA when everything up to and including each score is rejected.
-    merit = np.cumsum(~is_speech) / np.sum(~is_speech) - np.cumsum(is_speech) / np.sum(is_speech)
-    merit[:-1][scores[:-1] == scores[1:]] = -np.inf
-    return float(scores[np.argmax(merit)])
+    scores, is_speech = (np.take_along_axis(x, order, axis=1) for x in (scores, is_speech))
+    # What rejecting everything up to and including each score adds to HIT - FA.
+    worth = np.where(is_speech, -1 / max(is_speech.sum(), 1), 1 / max(np.sum(~is_speech), 1))
+    merit = np.cumsum(worth, axis=1)
+    merit[:, :-1][scores[:, :-1] == scores[:, 1:]] = -np.inf
+    best = scores[np.arange(len(scores)), merit.argmax(axis=1)]
+    return np.where(merit.max(axis=1) > 0, best, np.finfo(np.float32).min).astype(np.float32)

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from unmask.jit import kernel
-from unmask.lanes import LANES, bits_at_most, is_below, load, pad_lanes, store
+from unmask.lanes import LANES, bits_at_most, is_below, load, pad_lanes, store, trailing_zeros
 from unmask.stages import Array
 
 Tables = Callable[[], Iterable[Array]]
@@ -152,5 +151,5 @@ def _collect(
             place = np.uint64(min(inside[column] >> thinning[column], collected.shape[1] - 1))
             collected[column, place] = table[hit >> np.uint64(LANES), column]
             inside[column] += 1
-    for column in range(len(below)):
-        below[column] += np.int64(counts[0, column])
+    for band in range(len(below)):
+        below[band] += np.int64(counts[0, band])

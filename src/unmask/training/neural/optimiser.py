@@ -37,19 +37,20 @@ def _orthogonal(x: Tensor) -> Tensor:
         return _orthogonal(x.T).T
     gram = x @ x.T
     scale = (gram.norm() + 1e-20).rsqrt()  # A tighter bound than the norm of x: it saves a step.
-    gram, transform = gram * scale**2, None
+    gram, transform = gram * scale**2, torch.diag(scale.expand(len(gram)))
     # The steps act on the small square Gram matrix, and only their product on x.
     for remaining in range(3, -1, -1):
         step = torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
         step.diagonal().add_(3.4445)
-        transform = step * scale if transform is None else step @ transform
+        transform = step @ transform
         if remaining:
             gram = step @ gram @ step
     return transform @ x
 
 
 def optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
-    matrices, others = [], []
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
     for name, parameter in network.named_parameters():
         is_matrix = "weight" in name and parameter.ndim > 1 and parameter[0].numel() >= 16
         (matrices if is_matrix else others).append(parameter)
