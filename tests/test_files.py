@@ -41,3 +41,12 @@ def test_another_file_is_replaced_only_on_request(tmp_path):
         check_output(tmp_path / "a", overwrite=False)
     with pytest.raises(UnmaskError, match="is a folder"):
         check_output(tmp_path, overwrite=True)
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_any_work(tmp_path, monkeypatch):
+    (tmp_path / "a").touch()
+    with pytest.raises(UnmaskError, match="a is a file"):
+        check_output(tmp_path / "a" / "new" / "model", overwrite=False)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind the superuser.
+    with pytest.raises(UnmaskError, match="is read-only"):
+        check_output(tmp_path / "new" / "model", overwrite=False)

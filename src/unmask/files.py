@@ -78,15 +78,16 @@ def remove_abandoned(folder: Path) -> None:
 
 
 def check_output(path: PathLike, *, overwrite: bool, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse to replace an input, under any of its names, or another file unless `overwrite`."""
+    """Refuse to replace an input, under any of its names, or another file unless `overwrite`.
+
+    A place that cannot be written is refused too, so that no slow work is done in vain.
+    """
     # Resolving finds a file behind a folder that is not made yet, as in `new/../input.wav`.
     output = Path(path).resolve()
-    if not output.exists():
-        return
-    if any(Path(source).exists() and output.samefile(source) for source in inputs):
+    if output.exists() and any(Path(one).exists() and output.samefile(one) for one in inputs):
         raise UnmaskError(f"{path} is an input, and is never replaced; choose another output")
     check_replaceable(Path(path))
-    if not overwrite:
+    if output.exists() and not overwrite:
         raise UnmaskError(f"{path} already exists; choose another output, or pass --overwrite")
 
 
@@ -101,9 +102,13 @@ def read_text(path: Path) -> str:
 
 
 def check_folder(folder: PathLike) -> None:
-    """Refuse a folder that cannot be made because a file is in the way."""
+    """Refuse a folder that cannot be made or written."""
     for path in Path(folder), *Path(folder).parents:
-        if path.exists() and not path.is_dir():
+        if path.is_dir():
+            if not os.access(path, os.W_OK | os.X_OK):
+                raise UnmaskError(f"{path} is read-only; name another folder for the results")
+            return
+        if path.exists():
             raise UnmaskError(f"{path} is a file; name a folder for the results")
 
 
@@ -111,6 +116,7 @@ def check_replaceable(path: Path) -> None:
     if path.exists() and not path.is_file():
         kind = "a folder" if path.is_dir() else "a device or pipe"
         raise UnmaskError(f"{path} is {kind}; name a file to write")
+    check_folder(path.parent)
 
 
 def _lock(file: BinaryIO) -> None:

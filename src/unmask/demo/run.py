@@ -12,6 +12,7 @@ from unmask.corpus.mixing import Mixture, mix
 from unmask.demo import material
 from unmask.demo.material import RATE_HZ, SNR_DB, Shown
 from unmask.errors import UnmaskError
+from unmask.files import check_folder
 from unmask.masks.ideal import ideal_binary_mask, unit_energy
 from unmask.metrics.classification import hit_fa
 from unmask.metrics.distortion import si_sdr
@@ -76,6 +77,7 @@ def run_demo(
 
 def _claim(folder: Path, overwrite: bool) -> None:
     """Mark the folder as the demo's, so that a second run may replace what the first one left."""
+    check_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     patterns = (PAGE, "scores.csv", "[0-9]-*.wav")
     at_risk = [path for pattern in patterns for path in folder.glob(pattern)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unmask.errors import UnmaskError
-from unmask.files import PathLike, check_folder, check_output
+from unmask.files import PathLike, check_output
 from unmask.listening.analysis import NoiseAnalysis
 from unmask.listening.answers import AnswerStore, Listener
 from unmask.listening.psychometric import Curve
@@ -51,7 +51,6 @@ class Results:
 
 
 def check_results_folder(folder: PathLike, *, overwrite: bool) -> None:
-    check_folder(folder)
     for name in REPORT_FILE, *(f"{table}.csv" for table in TABLES):
         check_output(Path(folder, name), overwrite=overwrite)
 
