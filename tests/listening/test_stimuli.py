@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 import unmask
 from unmask import UnmaskError
 from unmask.corpus.speech import find_speech
-from unmask.listening.design import Design, noise_fingerprints
+from unmask.listening.design import Design
 from unmask.listening.lists import counterbalance
 from unmask.listening.session import Sessions
 from unmask.listening.stimulus_set import StimulusSet
-from unmask.training.record import speech_record
+from unmask.training.record import noise_fingerprints, speech_record
 
 RATE_HZ, MARGIN = 16000, 8000
 

@@ -14,6 +14,7 @@ from unmask.audio.reading import find_audio, read_mono
 from unmask.audio.writing import write
 from unmask.corpus.speech import Utterance, fingerprint
 from unmask.studies.trial import Trial
+from unmask.training.record import noise_fingerprints
 
 SPEECH = files("unmask") / "demo" / "speech"
 
@@ -90,6 +91,18 @@ def test_one_training_file_rules_out_its_talker_under_any_name(data, tmp_path):
     shutil.copy(heard, tmp_path / "renamed.wav")
     with pytest.raises(unmask.UnmaskError, match="trained on every talker"):
         unmask.evaluate(model, tmp_path, data[1])
+
+
+def test_noise_that_the_model_has_heard_whole_is_named(data):
+    def notes(**training):
+        model = replace(KEEP_ALL, training=training)
+        return unmask.evaluate(model, *data, sentences=1, snrs_db=[0]).notes
+
+    whole = {"part": "whole", "recordings": noise_fingerprints(data[1])}
+    half = whole | {"part": "first half"}
+    assert "flatter" in notes(noise=whole)[0]
+    assert "flatter" in notes(noise=half, adapted_from={"noise": whole})[0]
+    assert notes(noise=half) == notes(noise=whole | {"recordings": ["another"]}) == ()
 
 
 def test_undefined_scores_are_missing_and_named(data):

@@ -11,7 +11,7 @@ from typing import Any
 from unmask.audio.arrays import check_rate
 from unmask.audio.reading import AudioFile, find_audio
 from unmask.corpus.mixing import check_mixing
-from unmask.corpus.speech import Utterance, find_speech, fingerprint
+from unmask.corpus.speech import Utterance, find_speech
 from unmask.errors import UnmaskError
 from unmask.files import PathLike
 from unmask.listening.plan import UNPROCESSED, Item, Masker, Plan
@@ -19,7 +19,12 @@ from unmask.listening.selection import Selection
 from unmask.listening.transcripts import find_transcripts
 from unmask.listening.treatments import label, name_treatments
 from unmask.models.model import Model
-from unmask.training.record import unheard_speech
+from unmask.training.record import (
+    has_heard_whole,
+    noise_fingerprints,
+    noise_records,
+    unheard_speech,
+)
 
 USUAL_SENTENCES = 120
 MAX_STIMULI = 200_000
@@ -92,10 +97,6 @@ def make_plan(
     return plan, models
 
 
-def noise_fingerprints(path: PathLike) -> list[str]:
-    return [fingerprint(Utterance(file, "")) for file in find_audio(path)]
-
-
 def _maskers(noises: Sequence[Path]) -> list[Masker]:
     paths = list(dict.fromkeys(Path(os.path.abspath(noise)) for noise in noises))  # noqa: PTH100
     if not paths:
@@ -128,26 +129,26 @@ def _unheard(
 
 def _noise_notes(maskers: Sequence[Masker], training: Mapping[str, Any]) -> list[str]:
     """Refuse noise whose second half the model has heard, and name what is near to that."""
-    if not (record := training.get("noise")):
-        return []
-    notes = _noise_notes(maskers, training.get("adapted_from", {}))
-    heard, is_whole = set(record.get("recordings", ())), record.get("part") != "first half"
-    if is_whole and not heard:
-        notes.append(
-            f"it was trained on all of a noise named {record.get('name')!r}, and does not list "
-            "the recordings. If yours are among them, the scores flatter the model"
-        )
     for masker in maskers:
-        is_heard = bool(heard & set(masker.fingerprints))
-        if is_whole and is_heard:
+        if has_heard_whole(training, masker.fingerprints):
             raise UnmaskError(
                 f"the model was trained on all of the noise {masker.name}, so scores would "
                 "flatter it. Give another noise"
             )
-        if not is_whole and (is_heard or Path(masker.path).stem == record.get("name")):
-            notes.append(
+    notes = []
+    for record in noise_records(training):
+        heard = set(record.get("recordings", ()))
+        if record.get("part") == "first half":
+            notes += [
                 f"it was trained on the first half of {masker.name} and is tested on the second, "
                 "so the scores hold for a noise that it knows"
+                for masker in maskers
+                if heard & set(masker.fingerprints) or Path(masker.path).stem == record.get("name")
+            ]
+        elif not heard:
+            notes.append(
+                f"it was trained on all of a noise named {record.get('name')!r}, and does not list "
+                "the recordings. If yours are among them, the scores flatter the model"
             )
     return notes
 

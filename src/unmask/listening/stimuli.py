@@ -15,7 +15,7 @@ from unmask.corpus.speech import Utterance, fingerprint
 from unmask.errors import UnmaskError
 from unmask.files import PathLike
 from unmask.listening import stimulus_set as layout
-from unmask.listening.design import Design, make_plan, noise_fingerprints
+from unmask.listening.design import Design, make_plan
 from unmask.listening.lists import counterbalance
 from unmask.listening.plan import Condition, Item, Plan, load_plan, save_plan
 from unmask.listening.rendering import Renderer, rms
@@ -26,6 +26,7 @@ from unmask.models.file import load_model, save_model
 from unmask.models.model import Model
 from unmask.progress import Progress, silent
 from unmask.reports.tables import write_csv
+from unmask.training.record import noise_fingerprints
 
 # Sets this stream of random numbers apart from the set's others.
 _NAMING_STREAM = 2

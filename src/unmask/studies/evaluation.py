@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from unmask import files
 from unmask.corpus.mixing import mix
 from unmask.corpus.noise import Noise, load_noise
 from unmask.corpus.speech import Sentence, all_sentences, find_speech
@@ -23,7 +22,7 @@ from unmask.models.file import ModelSource, load_model
 from unmask.progress import Progress, silent
 from unmask.reports.tables import write_csv
 from unmask.studies.trial import Trial
-from unmask.training.record import unheard_speech
+from unmask.training.record import has_heard_whole, noise_fingerprints, unheard_speech
 
 RATE_HZ = 16_000
 SENTENCES = 60
@@ -84,7 +83,6 @@ class Evaluation:
 
 def check_folder(folder: PathLike, *, overwrite: bool, inputs: Sequence[PathLike] = ()) -> None:
     """Refuse a place where `Evaluation.save` could not or must not write."""
-    files.check_folder(folder)
     for name in RESULTS_FILE, SUMMARY_FILE:
         check_output(Path(folder, name), overwrite=overwrite, inputs=inputs)
 
@@ -113,6 +111,11 @@ def evaluate(
     model = load_model(model)
     unheard, notes = unheard_speech(find_speech(Path(speech)), model.training.get("speech", {}))
     test_noise = load_noise(Path(noise), RATE_HZ).second_half()
+    if has_heard_whole(model.training, noise_fingerprints(noise)):
+        notes.append(
+            f"the model was trained on both halves of recordings in the noise {test_noise.name}, "
+            "so these scores flatter it. Give another noise for a fair test"
+        )
     drawn = list(islice(scorable(all_sentences(unheard, RATE_HZ, seed), notes), sentences))
     if not drawn:
         raise UnmaskError(f"{speech} holds no sentence that is long enough to score; add speech")

@@ -1,12 +1,14 @@
 """What a model keeps of its training data."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from unmask.audio.reading import find_audio
 from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence, Utterance, fingerprint
 from unmask.errors import UnmaskError
+from unmask.files import PathLike
 from unmask.models.model import Model
 
 
@@ -57,6 +59,26 @@ def unheard_speech(
             "If these are the same people, the scores flatter the model"
         )
     return unheard, notes
+
+
+def noise_fingerprints(path: PathLike) -> list[str]:
+    return [fingerprint(Utterance(file, "")) for file in find_audio(path)]
+
+
+def noise_records(training: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """What a training record says of noise, starting with the models that it was adapted from."""
+    if parent := training.get("adapted_from"):
+        yield from noise_records(parent)
+    if record := training.get("noise"):
+        yield record
+
+
+def has_heard_whole(training: Mapping[str, Any], fingerprints: Sequence[str]) -> bool:
+    """Whether a model was trained on the second half of any of these noise recordings."""
+    return any(
+        record.get("part") != "first half" and set(fingerprints) & set(record.get("recordings", ()))
+        for record in noise_records(training)
+    )
 
 
 def _some(talkers: set[str], shown: int = 5) -> str:
