@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from unmask.cli.common import Overwrite, Seed
+from unmask.cli.common import Overwrite, Seed, warn_of_clipping
 
 
 class MaskKind(StrEnum):
@@ -40,9 +40,8 @@ def ideal(
 
     The result is mono, and has the speech's rate, length and timing.
     """
-    from unmask.audio.reading import AudioFile, read_mono
+    from unmask.audio.reading import AudioFile, find_audio, read_mono
     from unmask.audio.writing import write
-    from unmask.cli.common import warn_of_clipping
     from unmask.corpus.mixing import mix
     from unmask.corpus.noise import load_noise
     from unmask.files import check_output
@@ -50,7 +49,7 @@ def ideal(
     from unmask.masks.ideal import ideal_binary_mask, ideal_ratio_mask
     from unmask.models.arrays import apply_mask
 
-    check_output(output, overwrite=overwrite, inputs=[speech, noise])
+    check_output(output, overwrite=overwrite, inputs=[speech, *find_audio(noise)])
     rate_hz = AudioFile(speech).rate_hz
     target, recording = read_mono(speech, rate_hz), load_noise(noise, rate_hz)
     masker, extent = recording.recordings[0], slice(None)

@@ -4,72 +4,71 @@ import shutil
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from unmask.cli.common import Noise, Overwrite, Seed, Speech, progress_bar
+from unmask.errors import UnmaskError
 
 
 def train(
+    context: Context,
     speech: Speech,
     noise: Noise,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     recipe: Annotated[
         str | None,
-        Option(
-            help="may2015: paper A's GMMs and SVMs, for one noise. "
-            "multiscale: several windows at once, combined into a soft mask. "
-            "dbn: paper B's deep belief networks. local-snr: a fine-grained SNR estimator. "
-            "general: a network for any noise. live: a causal one, for streaming.  "
-            "[default: may2015, or that of --from]"
-        ),
+        Option(metavar="NAME", help="One of those above.  [default: may2015, or that of --from]"),
     ] = None,
-    window_ms: Annotated[
-        float | None, Option(help="may2015: the analysis window.  [default: 32]")
-    ] = None,
+    window_ms: Annotated[float | None, Option(help="The analysis window.  [default: 32]")] = None,
     criterion_db: Annotated[
         float | None,
         Option(
             help="The local SNR above which a unit is speech.  [default: -5; dbn: --thresholds]"
         ),
     ] = None,
-    snr_db: Annotated[
+    snrs_db: Annotated[
         list[float] | None,
         Option("--snr", "--snr-db", help="An SNR to train at; repeat it.  [default: -5, 0, 5]"),
     ] = None,
-    gmm_only: Annotated[
-        bool | None, Option("--gmm-only", help="may2015: leave out the SVM layer.")
-    ] = None,
+    gmm_only: Annotated[bool | None, Option("--gmm-only", help="Leave out the SVM layer.")] = None,
     sentences: Annotated[
         int | None,
-        Option(help="Sentences to train on, besides 20 for later layers.  [default: the paper's]"),
+        Option(
+            help="Sentences to train on; may2015 and multiscale take 20 more.  [default: 120, "
+            "or more for a longer --window-ms; dbn: up to 200; local-snr: up to 400]"
+        ),
     ] = None,
     features: Annotated[
-        str | None, Option(help="dbn: linear, linear+deltas or context.  [default: context]")
+        str | None, Option(help="AMS inputs: linear, linear+deltas or context.  [default: context]")
     ] = None,
     thresholds: Annotated[
         str | None,
-        Option(help="dbn: balanced (equal classes) or fixed (-8 and -16 dB).  [default: balanced]"),
+        Option(help="balanced (equal classes) or fixed (-8 and -16 dB).  [default: balanced]"),
     ] = None,
-    classes: Annotated[int | None, Option(help="dbn: 2 or 4 SNR classes.  [default: 2]")] = None,
+    classes: Annotated[int | None, Option(help="2 or 4 SNR classes.  [default: 2]")] = None,
     start_from: Annotated[
         str | None,
         Option("--from", metavar="MODEL", help="Adapt this general or live model to the noise."),
     ] = None,
     minutes: Annotated[
         float | None,
-        Option(help="general, live: how long to train.  [default: 120; 5 with --from]"),
+        Option(help="How long to train.  [default: 120; 5 with --from]"),
     ] = None,
     steps: Annotated[
-        int | None, Option(help="general, live: train for so many steps, which is repeatable.")
+        int | None,
+        Option(
+            help="Train for so many steps, which is repeatable; --minutes then has no effect.  "
+            "[default: multiscale: 25 a sentence]"
+        ),
     ] = None,
     whole_noise: Annotated[
-        bool | None, Option("--whole-noise", help="general, live: use the second halves too.")
+        bool | None, Option("--whole-noise", help="Use the second halves too.")
     ] = None,
     checkpoints: Annotated[
         Path | None,
         Option(
             metavar="DIR",
-            help="general, live: keep decoded audio and progress here.  "
+            help="Keep decoded audio and progress here.  "
             "[default: beside the output, until training ends]",
         ),
     ] = None,
@@ -81,23 +80,38 @@ def train(
     It uses the first half of each noise recording, which leaves the second for `evaluate`. Long
     utterances are cut to sentence length. If a network's training is interrupted, the same command
     resumes it.
+
+    \b
+    The recipes, and the options that each takes besides --seed:
+    may2015     paper A's GMMs and SVMs, for one noise
+                --snr --sentences --criterion-db --window-ms --gmm-only
+    multiscale  several windows at once, combined into a soft mask, for one noise
+                --snr --sentences --criterion-db --steps
+    dbn         paper B's deep belief networks, for one noise
+                --snr --sentences --criterion-db --features --thresholds --classes
+    local-snr   a fine-grained SNR estimator for `unmask snr`, for one noise
+                --snr --sentences
+    general     a network for any noise; needs the train extra
+                --from --minutes --steps --whole-noise --checkpoints
+    live        a causal network for streaming; needs the train extra
+                --from --minutes --steps --whole-noise --checkpoints
     """
+    from unmask.corpus.speech import find_speech
     from unmask.files import check_output
-    from unmask.models.file import load_model, save_model
+    from unmask.models.file import save_model
     from unmask.training import recipes
 
-    check_output(output, overwrite=overwrite, inputs=[speech, noise, start_from or speech])
-    if recipe is None:
-        recipe = (
-            load_model(start_from).training.get("recipe", "general") if start_from else "may2015"
-        )
-    scratch = output.with_name(f".{output.name}.unmask-training")
-    if checkpoints is None and "checkpoints" in recipes.options_of(recipe):
+    recordings = (one.path for source in (speech, noise) for one in find_speech(source))
+    inputs = [speech, noise, start_from or speech, *recordings]
+    check_output(output, overwrite=overwrite, inputs=inputs)
+    recipe = recipe or (recipes.adapting_recipe(start_from) if start_from else "may2015")
+    known, scratch = recipes.options_of(recipe), output.with_name(f".{output.name}.unmask-training")
+    if checkpoints is None and "checkpoints" in known:
         checkpoints = scratch
     options = {
         "window_ms": window_ms,
         "criterion_db": criterion_db,
-        "snrs_db": tuple(snr_db) if snr_db else None,
+        "snrs_db": tuple(snrs_db) if snrs_db else None,
         "gmm_only": gmm_only,
         "sentences": sentences,
         "features": features,
@@ -110,6 +124,10 @@ def train(
         "checkpoints": checkpoints,
     }
     given = {name: value for name, value in options.items() if value is not None}
+    flags = {parameter.name: parameter.opts[0] for parameter in context.command.params}
+    if foreign := [flags[name] for name in given if name not in known]:
+        own = ", ".join(flags[name] for name in options if name in known)
+        raise UnmaskError(f"the recipe {recipe} has no option {', '.join(foreign)}; it has {own}")
     model = recipes.train(recipe, speech, noise, seed=seed, progress=progress_bar, **given)
     save_model(model, output)
     shutil.rmtree(scratch, ignore_errors=True)

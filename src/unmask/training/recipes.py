@@ -12,6 +12,7 @@ from typing import Any
 
 from unmask import __version__
 from unmask.errors import UnmaskError
+from unmask.models.file import ModelSource, load_model
 from unmask.models.model import Model
 from unmask.progress import Progress, silent
 
@@ -31,6 +32,14 @@ def options_of(recipe: str) -> list[str]:
         raise UnmaskError(f"there is no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
     settings = import_module(RECIPES[recipe.lower()]).Settings
     return [field.name for field in dataclasses.fields(settings)]
+
+
+def adapting_recipe(source: ModelSource) -> str:
+    """The recipe that can adapt a model, which is the one that made it."""
+    recipe = load_model(source).training.get("recipe")
+    if recipe not in ("general", "live"):
+        raise UnmaskError(f"{source} cannot be adapted; start from general, live or one like them")
+    return recipe
 
 
 def train(
