@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from unmask.cli.common import progress_bar
+from unmask.cli.common import print_notes, progress_bar
 from unmask.errors import UnmaskError
 
 if TYPE_CHECKING:
@@ -53,8 +53,7 @@ def score(
     report = asdict(score_files(clean, processed, align=align))
     lines = [f"{title:<10}{_cell(report[key], places)}" for key, (title, places) in columns.items()]
     print(json.dumps(report, indent=2) if as_json else "\n".join(lines))
-    for note in report["notes"]:
-        print(f"note: {note}", file=sys.stderr)
+    print_notes(report["notes"])
 
 
 def _folder_report(result: "FolderScores") -> dict[str, Any]:
@@ -94,4 +93,4 @@ def _warn(files: list[dict[str, Any]]) -> None:
             noted.setdefault(note, []).append(row["file"])
     for note, names in noted.items():
         others = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        print(f"note: {names[0]}{others}: {note}", file=sys.stderr)
+        print_notes([f"{names[0]}{others}: {note}"])

@@ -48,7 +48,9 @@ def snr_blocks(
     if isinstance(model.estimator, SnrNetwork) and isinstance(model.synthesis, MelSynthesis):
         own = model.synthesis.bank
         if bank not in (None, own):
-            raise UnmaskError(f"this model's bands are those of {own}; leave out bank")
+            raise UnmaskError(
+                f"this model analyses at {own.rate_hz} Hz; leave out bank (--rate-hz)"
+            )
         features = feature_blocks(model.features, own.rate_hz, replay, rate_hz, channels)
         is_empty = (own.edges_hz[0] >= rate_hz / 2)[:, None]
         blocks = driver.run(model.estimator.start_snr(), features)

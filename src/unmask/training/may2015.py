@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -64,10 +65,17 @@ class Settings:
 
 
 def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+    sentences, masker, record = load_material(speech, noise, settings, seed)
+    return with_record(fit(sentences, masker, settings, seed, progress), record)
+
+
+def load_material(
+    speech: Path, noise: Path, settings: Settings, seed: int
+) -> tuple[list[Sentence], Noise, dict[str, Any]]:
+    """The sentences, the first half of the noise, and a model's record of them."""
     utterances, masker = find_speech(speech), load_noise(noise, settings.rate_hz)
     sentences = draw_sentences(utterances, settings.total_sentences, settings.rate_hz, seed)
-    model = fit(sentences, masker.first_half(), settings, seed, progress)
-    return with_record(model, data_record(utterances, sentences, masker))
+    return sentences, masker.first_half(), data_record(utterances, sentences, masker)
 
 
 def fit(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from unmask.corpus.noise import Noise, load_noise
-from unmask.corpus.speech import Sentence, draw_sentences, find_speech
+from unmask.corpus.noise import Noise
+from unmask.corpus.speech import Sentence
 from unmask.errors import UnmaskError
 from unmask.estimators.gmm import Gmm, fit_gmm
 from unmask.estimators.multiscale import fit_multiscale
@@ -20,7 +20,7 @@ from unmask.progress import Progress, silent
 from unmask.stages import Array, join
 from unmask.training import may2015
 from unmask.training.analysis import Analysis
-from unmask.training.record import data_record, with_record
+from unmask.training.record import with_record
 
 GMM_FRAME_STEP = 8
 STEPS_PER_SENTENCE = 25
@@ -79,11 +79,8 @@ class Settings:
 
 
 def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
-    paper = settings.paper
-    utterances, masker = find_speech(speech), load_noise(noise, paper.rate_hz)
-    sentences = draw_sentences(utterances, paper.total_sentences, paper.rate_hz, seed)
-    model = fit(sentences, masker.first_half(), settings, seed, progress)
-    return with_record(model, data_record(utterances, sentences, masker))
+    sentences, masker, record = may2015.load_material(speech, noise, settings.paper, seed)
+    return with_record(fit(sentences, masker, settings, seed, progress), record)
 
 
 def fit(
