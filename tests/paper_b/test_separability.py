@@ -89,8 +89,8 @@ def test_a_tiny_study_writes_everything(cli, speech_folder, noise_file, tmp_path
         for name in design.CLASSIFIERS
     }
     shuffled = means.pop("shuffled")
-    assert shuffled == pytest.approx(0.5, abs=0.03)
-    assert min(means.values()) > shuffled + 0.02
+    assert shuffled == pytest.approx(0.5, abs=0.05)  # Two test sentences make chance rough.
+    assert min(means.values()) > max(shuffled, 0.5) + 0.02
     low, _, high, _ = (float(row["threshold_db"]) for row in table("table-1.csv")[::26])
     assert high - low == pytest.approx(10, abs=0.02)
     assert {row["band"] for row in table("maps.csv")} == {"9"}
