@@ -36,3 +36,8 @@ def test_a_recording_in_an_input_folder_is_never_replaced(cli, data, tmp_path):
     for output in speech, noise:
         assert "is an input" in cli("train", *data, "-o", output, "--overwrite").stderr
     assert "is an input" in cli("ideal", speech, noise.parent, "-o", noise, "--overwrite").stderr
+
+
+def test_choices_may_be_in_any_letter_case(cli, data, tmp_path):
+    choices = "--recipe", "DBN", "--features", "Linear", "--thresholds", "Fixed"
+    assert "too little noise" in cli("train", *choices, *data, "-o", tmp_path / "model").stderr

@@ -25,14 +25,15 @@ def stream(
     sample_format: Annotated[
         SampleFormat, Option("--format", case_sensitive=False, help="Of input and output.")
     ] = SampleFormat.s16le,
-    model: Annotated[str, Option(help="A causal model's name or file.")] = "live",
+    model: Annotated[str, Option(help="A model's name or file.")] = "live",
     max_attenuation_db: Annotated[
         float | None, Option(min=0, help="Turn nothing down by more.")
     ] = None,
 ) -> None:
     """Clean raw PCM from standard input to standard output, live.
 
-    The output is the model's latency late (under 8 ms for live), and longer by as much.
+    The output is the model's latency late, and longer by as much: under 8 ms for live, but seconds
+    for general.
 
     \b
     arecord -q -t raw -f S16_LE -r 16000 | unmask stream --rate 16000 |

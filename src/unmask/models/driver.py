@@ -78,7 +78,10 @@ class SharedMask:
         self._divisor = None
         if isinstance(features, Normalised):
             if replay is None:
-                raise UnmaskError("this model needs the whole recording first, so it cannot stream")
+                raise UnmaskError(
+                    "this model needs the whole recording first, so it cannot stream; "
+                    'use the model "live"'
+                )
             each = [partial(_channel, replay, channel) for channel in range(channels)]
             self._divisor = _pool(np.array([features.divisor(one, rate_hz) for one in each]))
         self._analysis = analysis or _EachChannel(
