@@ -1,9 +1,10 @@
-"""A stream fed 4 ms blocks, against pyrnnoise given the whole recording at once."""
+"""A stream fed 4 ms blocks, against pyrnnoise fed the same blocks or the whole recording."""
 
 from functools import partial
 from time import thread_time
 
 import numpy as np
+from pyrnnoise import RNNoise
 
 import unmask
 from benchmarks.groups.general import rnnoise
@@ -15,6 +16,11 @@ from unmask.audio.resampling import resample
 def feed(blocks, rate_hz):
     stream = unmask.Stream(rate_hz)
     return [stream.process(block) for block in blocks]
+
+
+def feed_rnnoise(blocks, rate_hz):
+    denoiser = RNNoise(rate_hz)
+    return [list(denoiser.denoise_chunk(block)) for block in blocks]
 
 
 def slowest_ms(blocks, rate_hz):
@@ -31,6 +37,9 @@ def cases(full):
         x = resample(mixture(10).noisy, RATE_HZ, rate_hz)
         blocks = list(x.reshape(-1, rate_hz // 250))
         ours, peer = partial(feed, blocks, rate_hz), partial(rnnoise, x, rate_hz)
-        yield Case(f"live {rate_hz // 1000}k", 10, ours, "pyrnnoise", peer, 2)
+        yield Case(f"live {rate_hz // 1000}k", 10, ours, "pyrnnoise whole", peer, 2)
+        pcm = [np.int16(block[None] * 32767 / np.abs(x).max()) for block in blocks]
+        peer = partial(feed_rnnoise, pcm, rate_hz)
+        yield Case(f"live {rate_hz // 1000}k", 10, ours, "pyrnnoise 4 ms", peer, 2)
         for name, sound in (("speech", blocks), ("then silence", blocks + [0 * blocks[0]] * 9999)):
             print(f"  99.9th-percentile block, {name}: {slowest_ms(3 * sound, rate_hz):.2f} ms")

@@ -74,7 +74,7 @@ def _examples(gmm: Gmm, pairs: Sequence[tuple[Array, Array]]) -> tuple[Array, Ar
 
 
 def best_thresholds(scores: Array, is_speech: Array) -> Array:
-    """Each band's threshold on `scores`, (bands, frames), for the highest HIT - FA over all bands."""
+    """Each band's threshold on `scores`, (bands, frames), for the best HIT - FA of all bands."""
     order = np.argsort(scores)
     scores, is_speech = (np.take_along_axis(x, order, axis=1) for x in (scores, is_speech))
     # What rejecting everything up to and including each score adds to HIT - FA.

@@ -5,7 +5,7 @@ Each band is four complex one-pole stages, y[n] = (1 - r) x[n] + p y[n-1], and t
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -136,7 +136,10 @@ def bank_for(rate_hz: int, bank: GammatoneBank | None) -> GammatoneBank:
     """The given bank, which must be for this rate, or else the default one."""
     if bank is not None and bank.rate_hz != rate_hz:
         raise UnmaskError(f"the bank is for {bank.rate_hz} Hz but rate_hz is {rate_hz}")
-    return bank or GammatoneBank(check_rate(rate_hz))
+    return bank or _default_bank(check_rate(rate_hz))
+
+
+_default_bank = cache(GammatoneBank)  # Designed once for each rate.
 
 
 @kernel

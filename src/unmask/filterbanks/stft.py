@@ -10,6 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from unmask.errors import UnmaskError
 from unmask.stages import Array, Grid, join, run_whole, top_gain
@@ -115,17 +116,17 @@ class _Framer:
             missing = self._overlap + -(self.samples + self._overlap) % self._hop
         padding = [(0, 0)] * (self._kept.ndim - 1) + [(0, missing)]
         padded = np.pad(self._kept, padding, "symmetric" if self._mirror else "constant")
-        return self._transform(np.ascontiguousarray(padded))
+        return self._transform(padded)
 
     def _transform(self, audio: Array) -> Array:
         count = max(0, (audio.shape[-1] - self._size) // self._hop + 1)
         self._kept = audio[..., count * self._hop :]
         if not count:
             return self._nothing
-        audio = np.ascontiguousarray(audio)
-        # As sliding_window_view, whose checks would take longer than a live frame's FFT.
-        shape, strides = (*audio.shape[:-1], count, self._size), audio.strides[:-1]
-        frames: Array = np.ndarray(shape, np.float32, audio, 0, (*strides, 4 * self._hop, 4))
+        if count == 1:  # As in a stream, where each microsecond counts.
+            frames = audio[..., None, : self._size]
+        else:
+            frames = sliding_window_view(audio, self._size, axis=-1)[..., :: self._hop, :]
         # NumPy's default scaling takes a float32 transform through float64.
         return np.fft.rfft(frames * self._window, norm="forward")
 
@@ -207,7 +208,8 @@ class OverlapAdd:
         spectra, self._spectra = self._spectra[:, :count], self._spectra[:, count:]
         mask, self._mask = self._mask[:, :count], self._mask[:, count:]
         if spectra.shape[2] > self._bins:
-            spectra[..., self._bins :] *= top_gain(mask)[:, None]
+            above = spectra[..., self._bins :]
+            above *= top_gain(mask)[:, None]
         within = spectra[..., : self._bins]
         within *= mask[: self._bins].T
         frames = np.fft.irfft(spectra, norm="forward")[..., -len(self._window) :] * self._window

@@ -134,7 +134,7 @@ class Masking:
     ) -> None:
         working_hz = synthesis.working_rate_hz(rate_hz)
         self._synthesis = synthesis.start(working_hz, channels)
-        self._masker, self._floor = start_masker(self._synthesis), np.float32(floor)
+        self._masker, self._floor = start_masker(self._synthesis), float(floor)
         self._nothing = np.empty((channels, 0), np.float32)
         self._other_rate = (
             HighBand(rate_hz, working_hz, channels, synthesis.grid(working_hz))
@@ -145,7 +145,9 @@ class Masking:
     def process(self, block: Array) -> Array:
         if self._other_rate:
             block = self._other_rate.down(block)
-        mask = np.maximum(self._masker.process(block), self._floor)
+        mask = self._masker.process(block)
+        if self._floor:
+            mask = np.maximum(mask, self._floor)
         masked = self._synthesis.process(block, mask)
         return self._other_rate.up(masked, mask) if self._other_rate else masked
 
