@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from unmask.estimators.onnx_runtime import open_session
-from unmask.stages import Array, join
+from unmask.stages import Array
 
 MOST_FRAMES = 256  # The graph's running mean stays precise over so many.
 
@@ -17,6 +17,7 @@ class RecurrentNetwork:
     """`graph` is ONNX, from `magnitudes` and `state` to `mask` and `next_state`.
 
     Magnitudes and mask are (frames, 1, bins). The state is (1, 1, size) and starts as zeros.
+    Frames of digital silence are passed over, since a long run of them would make it drift.
     """
 
     graph: Array
@@ -56,19 +57,19 @@ class _Runner:
         self._run_one_frame = partial(session.run_with_iobinding, binding)
 
     def process(self, block: Array) -> Array:
-        frames = block.shape[1]
-        if frames == 1:
+        if block.shape[1] == 1 and np.count_nonzero(block):
             self._magnitudes[0] = block.T
             self._run_one_frame()
             self._state[:] = self._next_state
             return self._mask[0].T.copy()
-        masks = [self._nothing]
-        for first in range(0, frames, MOST_FRAMES):
-            magnitudes = np.ascontiguousarray(block.T[first : first + MOST_FRAMES, None])
-            inputs = {"magnitudes": magnitudes, "state": self._state}
+        masks = np.zeros(block.T.shape, np.float32)
+        sounding = np.flatnonzero(block.any(axis=0))
+        for first in range(0, len(sounding), MOST_FRAMES):
+            frames = sounding[first : first + MOST_FRAMES]
+            inputs = {"magnitudes": block.T[frames][:, None], "state": self._state}
             mask, self._state[:] = self._network.session.run(["mask", "next_state"], inputs)
-            masks.append(mask[:, 0].T)
-        return join(*masks)
+            masks[frames] = mask[:, 0]
+        return masks.T
 
     def flush(self) -> Array:
         return self._nothing
