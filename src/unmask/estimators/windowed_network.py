@@ -73,8 +73,12 @@ class _Runner:
         return self._faded_in(mask[:, -fresh:])
 
     def _estimate(self, magnitudes: Array) -> Array:
-        inputs = {"magnitudes": np.ascontiguousarray(magnitudes.T[:, None])}
-        return self._session.run(["mask"], inputs)[0][:, 0].T
+        """Digital silence is cut out, since a long run of it harms the mask on either side."""
+        mask, sounding = np.zeros(magnitudes.T.shape, np.float32), magnitudes.any(axis=0)
+        if sounding.any():
+            inputs = {"magnitudes": np.ascontiguousarray(magnitudes.T[sounding][:, None])}
+            mask[sounding] = self._session.run(["mask"], inputs)[0][:, 0]
+        return mask.T
 
     def _faded_in(self, mask: Array) -> Array:
         if self._unfaded is not None:
