@@ -29,7 +29,7 @@ def separability(
         int | None, Option(help="The most sentences to use.  [default: 400; 60 with --quick]")
     ] = None,
     rate_hz: Annotated[int, Option(help="Analyse at 8000, 12000 or 16000 Hz.")] = 12000,
-    workers: Workers = 1,
+    workers: Workers = 2,
     scheduler: Scheduler = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,

@@ -29,7 +29,7 @@ def window_duration(
         ),
     ] = None,
     quick: Quick = False,
-    workers: Workers = 1,
+    workers: Workers = 2,
     scheduler: Scheduler = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
