@@ -58,6 +58,23 @@ def test_custom_tags_are_kept_but_not_a_stale_gain(tmp_path, name, codec, suffix
     assert "replaygain_track_gain" not in found
 
 
+@pytest.mark.parametrize("suffix", [".mp3", ".m4a", ".flac", ".opus"])
+def test_a_latin_1_title_in_id3v1_survives(tmp_path, suffix):
+    source = made_by_ffmpeg(tmp_path / "a.mp3", "libmp3lame", {}, id3v2_version="0")
+    id3v1 = b"TAG" + "Café Müller".encode("latin-1").ljust(124, b"\0") + b"\xff"
+    source.write_bytes(source.read_bytes() + id3v1)
+    assert AudioFile(copied(source, suffix)).tags["title"] == "Café Müller"
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.wav", "pcm_s16le"), ("a.aiff", "pcm_s16be"), ("a.flac", "flac")]
+)
+def test_a_title_from_an_older_windows_program_survives(tmp_path, name, codec):
+    source = made_by_ffmpeg(tmp_path / name, codec, {"title": "Caf? ?5"})
+    source.write_bytes(source.read_bytes().replace(b"Caf? ?5", "Café €5".encode("cp1252")))
+    assert seen_by_ffmpeg(copied(source, ".mp3"))["title"] == "Café €5"
+
+
 @pytest.mark.parametrize("rf64", ["never", "always"])
 def test_a_broadcast_wav_keeps_its_time_stamp(tmp_path, rf64):
     tags = {"time_reference": "172800000", "IENG": "engineer", "title": "odd"}

@@ -44,6 +44,16 @@ def test_every_format_keeps_rate_length_channels_and_timing(tmp_path, suffix, ch
     assert np.std(y - x) < (1e-4 if AudioFile(path).lossless else 0.03)
 
 
+@pytest.mark.parametrize("rate_hz", [8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000])
+@pytest.mark.parametrize("samples", [1, 47, 576, 5000])
+def test_mp3_keeps_length_and_timing_at_every_rate(tmp_path, rate_hz, samples):
+    x = tones(1, samples, rate_hz) * np.hanning(samples).astype(np.float32)
+    write(tmp_path / "a.mp3", x, rate_hz)
+    y = read(tmp_path / "a.mp3")[0]
+    assert y.shape == x.shape
+    assert np.std(y - x) < 0.01
+
+
 @pytest.mark.parametrize("suffix", [".wav", ".flac", ".aiff"])
 @pytest.mark.parametrize("samples", [0, 1])
 def test_tiny_files(tmp_path, suffix, samples):

@@ -1,5 +1,6 @@
 """Decoding and encoding through PyAV: MP3, M4A, and whatever libsndfile does not read."""
 
+import struct
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -9,7 +10,7 @@ from typing import Any
 import av
 import numpy as np
 
-from unmask.audio.header import BITS, TECHNICAL_TAGS, Header
+from unmask.audio.header import BITS, TECHNICAL_TAGS, Header, tag_text
 from unmask.errors import UnmaskError
 from unmask.stages import Array
 
@@ -33,9 +34,9 @@ def probe(path: Path) -> Header:
     with _open(path) as (container, stream):
         codec = stream.codec_context
         demuxer = container.format.name.split(",")[0]
-        metadata = {tag.lower(): text for tag, text in container.metadata.items()}
+        metadata = _tags(container.metadata)
         if demuxer == "ogg":
-            metadata |= {tag.lower(): text for tag, text in stream.metadata.items()}
+            metadata |= _tags(stream.metadata)
         return Header(
             rate_hz=codec.sample_rate,
             channels=codec.channels,
@@ -48,6 +49,15 @@ def probe(path: Path) -> Header:
                 if text and not tag.startswith(TECHNICAL_TAGS)
             },
         )
+
+
+def _tags(metadata: dict[str, str]) -> dict[str, str]:
+    """PyAV gives bytes that are not UTF-8 as surrogates, which no writer can encode."""
+
+    def legible(text: str) -> str:
+        return tag_text(text.encode(errors="surrogateescape"))
+
+    return {legible(tag).lower(): legible(text) for tag, text in metadata.items()}
 
 
 def decode(path: Path, block_samples: int) -> Iterator[Array]:
@@ -102,18 +112,32 @@ def encode(path: Path, blocks: Iterable[Array], header: Header) -> None:
             "alac" if header.lossless else codec, header.rate_hz, layout=layout
         )
         if header.lossless:
-            stream.format = "s16p" if BITS[header.subtype] == 16 else "s32p"
+            stream.codec_context.format = "s16p" if BITS[header.subtype] == 16 else "s32p"
         else:
-            stream.bit_rate = min(96_000, 4 * header.rate_hz) * header.channels
+            stream.codec_context.bit_rate = min(96_000, 4 * header.rate_hz) * header.channels
         container.start_encoding()
-        written = 0
-        for block in blocks:
-            interleaved = np.ascontiguousarray(block.T).reshape(1, -1)
-            frame = av.AudioFrame.from_ndarray(interleaved, "flt", layout)
-            frame.sample_rate, frame.pts = header.rate_hz, written
-            container.mux(stream.encode(frame))
-            written += block.shape[-1]
-        container.mux(stream.encode(None))
+        for index, packet in enumerate(_packets(stream, blocks, layout)):
+            if muxer == "mp3" and index == 0:
+                _state_whole_delay(packet, stream.codec_context.initial_padding)
+            container.mux(packet)
+
+
+def _packets(stream: Any, blocks: Iterable[Array], layout: str) -> Iterator[Any]:
+    written = 0
+    for block in blocks:
+        interleaved = np.ascontiguousarray(block.T).reshape(1, -1)
+        frame = av.AudioFrame.from_ndarray(interleaved, "flt", layout)
+        frame.sample_rate, frame.pts = stream.codec_context.sample_rate, written
+        yield from stream.encode(frame)
+        written += block.shape[-1]
+    yield from stream.encode(None)
+
+
+def _state_whole_delay(first_packet: Any, delay_samples: int) -> None:
+    """Below 32 kHz the encoder's delay spans two packets, but the MP3 muxer reads only one."""
+    skip = first_packet.get_sidedata("skip_samples")
+    skip.update(struct.pack("<I", delay_samples) + bytes(skip)[4:])
+    first_packet.set_sidedata(skip)
 
 
 def rates_hz(subtype: str) -> list[int]:
@@ -126,11 +150,9 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
     options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
     unreadable = f"{path} is damaged, or is not audio in a known format"
     try:
-        with av.open(
-            f"file:{path}", container_options=options, metadata_errors="replace"
-        ) as container:
+        with av.open(f"file:{path}", container_options=options) as container:
             streams = container.streams.audio
-            if not streams or not streams[0].codec_context or not streams[0].format:
+            if not streams or not streams[0].codec_context or not streams[0].codec_context.format:
                 raise UnmaskError(f"{unreadable}; name a file with sound in it")
             yield container, streams[0]
     except av.FFmpegError:

@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 from typing import BinaryIO
 
-from unmask.audio.header import TECHNICAL_TAGS
+from unmask.audio.header import TECHNICAL_TAGS, tag_text
 
 Comments = list[tuple[str, str]]
 PADDING, COMMENTS, LAST = 1, 4, 0x80
@@ -28,7 +28,7 @@ def read_comments(path: Path) -> Comments:
     block.read(number())  # The encoder's name.
     comments = []
     for _ in range(min(number(), len(block.getbuffer()) // 4)):
-        name, _, text = block.read(number()).decode(errors="replace").partition("=")
+        name, _, text = tag_text(block.read(number())).partition("=")
         if text and not name.lower().startswith(TECHNICAL_TAGS):
             comments.append((name, text))
     return comments

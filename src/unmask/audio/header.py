@@ -36,3 +36,11 @@ class Header:
     @property
     def lossless(self) -> bool:
         return self.subtype in BITS or self.subtype in FLOATS
+
+
+def tag_text(raw: bytes) -> str:
+    """ID3v1 tags, and those of older Windows programs, are in Latin-1 or its Windows superset."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("cp1252", errors="replace")

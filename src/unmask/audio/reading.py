@@ -55,7 +55,9 @@ class AudioFile:
                 texts.setdefault(name.lower(), []).append(text)
             return {name: ";".join(each) for name, each in texts.items()} or self._tags
         chunks = read_chunks(self.path, self.format)
-        if self.format == "OGG" or any(chunk[:3].lower() == b"id3" for chunk in chunks):
+        has_id3 = any(chunk[:3].lower() == b"id3" for chunk in chunks)
+        is_not_utf8 = "\N{REPLACEMENT CHARACTER}" in "".join(self._tags.values())
+        if self.format == "OGG" or has_id3 or is_not_utf8:
             from unmask.audio import ffmpeg
 
             with suppress(UnmaskError):
