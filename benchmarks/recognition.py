@@ -26,7 +26,7 @@ def main():
     parser.add_argument("--whisper", default="openai/whisper-base")
     parser.add_argument("--treatments", nargs="+", default=["noisy", "general"], help="or models")
     options = parser.parse_args()
-    with (options.corpus / "manifest.csv").open(newline="") as file:
+    with (options.corpus / "manifest.csv").open(newline="", encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == "test" and row["transcript"]]
     noises = [load_noise(path, RATE_HZ) for path in sorted(options.corpus.glob("noise/test/*"))]
     mixtures = [

@@ -5,6 +5,8 @@ import pytest
 from unmask import UnmaskError
 from unmask.files import atomic_path, check_output
 
+pytestmark = pytest.mark.any_version
+
 
 def test_a_file_appears_only_when_complete(tmp_path):
     path = tmp_path / "new" / "a.txt"
@@ -24,10 +26,10 @@ def test_a_private_file_stays_private(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["in.wav", "link.wav", "hard.wav", "new/../in.wav"])
-def test_an_input_is_never_replaced(tmp_path, name):
+def test_an_input_is_never_replaced(tmp_path, name, symlink):
     source = tmp_path / "in.wav"
     source.touch()
-    (tmp_path / "link.wav").symlink_to(source)
+    symlink(tmp_path / "link.wav", source)
     (tmp_path / "hard.wav").hardlink_to(source)
     with pytest.raises(UnmaskError, match="is an input"):
         check_output(tmp_path / name, overwrite=True, inputs=[tmp_path / "gone", source])

@@ -12,6 +12,8 @@ import pytest
 
 import unmask
 
+pytestmark = pytest.mark.any_version
+
 DATA = Path(__file__).parent / "data"
 MODEL = DATA / "may2015.unmask"
 RATE_HZ = 16000

@@ -16,6 +16,8 @@ from unmask.audio.resampling import resample
 from unmask.demo.material import sentences
 from unmask.stages import join, run_whole
 
+pytestmark = pytest.mark.any_version
+
 MODELS = ["general", "live"]
 
 
@@ -101,6 +103,12 @@ def test_it_runs_without_torch_and_with_telemetry_off(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert printed.split() == ["1", "False"]
     assert not list(tmp_path.iterdir())
+
+
+def test_telemetry_is_off_for_the_users_own_import_of_onnx_runtime(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    script = "import os, unmask; print(os.environ['ORT_DISABLE_TELEMETRY'])"
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"1"
 
 
 def test_a_damaged_network_is_refused():

@@ -15,6 +15,8 @@ from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence
 from unmask.training import may2015
 
+pytestmark = pytest.mark.any_version
+
 RNG = np.random.default_rng(0)
 BURSTS = np.float32(RNG.standard_normal((4, 16000)) * np.sin(np.arange(16000) / 900) ** 4)
 NOISY = BURSTS[0] + np.float32(RNG.standard_normal(16000) / 3)

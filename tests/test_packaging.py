@@ -67,7 +67,9 @@ def test_an_install_is_complete_and_runs_outside_the_checkout(origin, source, tm
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     found = run(sys.executable, "-c", "import unmask; print(unmask.__file__)", **outside)
     assert Path(found.stdout.strip()).is_relative_to(site)
-    command = shutil.which("unmask", path=site / "bin")
+    command = shutil.which(
+        "unmask", path=os.pathsep.join(map(str, [site / "bin", site / "Scripts"]))
+    )
     run(command, "noise", "speech-shaped", "--duration", 1, "-o", "noise.wav", **outside)
     assert (tmp_path / "noise.wav").stat().st_size > 2 * 16000
 

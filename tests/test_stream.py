@@ -21,6 +21,8 @@ from unmask.demo.material import sentences
 from unmask.estimators.onnx_runtime import open_session
 from unmask.stages import join
 
+pytestmark = pytest.mark.any_version
+
 COMMAND = [sys.executable, "-m", "unmask", "stream", "--rate", "16000"]
 
 
@@ -131,7 +133,7 @@ def test_the_pipelines_in_the_docs_work(mixture, tmp_path):
     if not all(map(shutil.which, ("ffmpeg", "arecord", "aplay"))):
         assert not os.environ.get("CI"), "CI must install ffmpeg and alsa-utils"
         pytest.skip("needs ffmpeg, arecord and aplay")
-    page = (Path(__file__).parents[1] / "docs/live.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/live.md").read_text("utf-8")
     microphone, file = re.findall(r"```sh\n((?:arecord|ffmpeg).*?)```", page, re.DOTALL)
     soundfile.write(tmp_path / "noisy.wav", mixture.noisy / 2, 16000)
     (tmp_path / ".asoundrc").write_text("pcm.!default { type null }")  # No sound card is used.
@@ -154,6 +156,7 @@ def test_the_export_is_enough_to_port_the_model(cli, tmp_path):
         json.loads((tmp_path / "settings.json").read_text()),
         np.load(tmp_path / "example.npz"),
     )
+    assert "allow_pickle" not in example
     session = open_session(np.fromfile(tmp_path / "model.onnx", np.uint8))
     size, hop, window = settings["fft_size"], settings["hop"], settings["synthesis_window"]
     audio, state = np.pad(example["audio"], (size - hop, size)), example["state"]

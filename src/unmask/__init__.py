@@ -4,7 +4,13 @@ Audio is a plain array with time on the last axis, and its rate is always explic
 first use, so that importing the package costs nothing.
 """
 
+import os
+
 import lazy_loader
+
+# ONNX Runtime reports its use to its makers unless this is set before its first import, which may
+# be the user's own.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 

@@ -184,11 +184,11 @@ def test_read_mono_averages_and_resamples(tmp_path):
     assert np.abs(read_mono(path, 8000) - TONE[::2] / 2)[500:-500].max() < 1e-3
 
 
-def test_folders_are_scanned_in_any_case_without_hidden_files(tmp_path):
+def test_folders_are_scanned_in_any_case_without_hidden_files(tmp_path, symlink):
     for name in ("b/SA1.WAV", "a.Flac", "._a.wav", ".cache/c.wav", "notes.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "b" / "loop").symlink_to(tmp_path)
+    symlink(tmp_path / "b" / "loop", tmp_path)
     (tmp_path / "empty").mkdir()
     assert find_audio(tmp_path) == [tmp_path / "a.Flac", tmp_path / "b/SA1.WAV"]
     assert find_audio(tmp_path / "a.Flac") == [tmp_path / "a.Flac"]

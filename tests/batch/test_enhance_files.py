@@ -245,10 +245,10 @@ def test_the_snr_is_exact_when_the_mask_is(record, limit_db):
     assert result.snr_db == pytest.approx(20, abs=0.1)
 
 
-def test_bad_files_are_named_and_the_rest_are_cleaned(record, cli):
+def test_bad_files_are_named_and_the_rest_are_cleaned(record, cli, symlink):
     record("in/good.wav"), record("in/empty.wav", seconds=0), Path("none").mkdir()
     Path("in/text.mp3").write_text("not audio")
-    Path("in/loop.wav").symlink_to("loop.wav")
+    symlink("in/loop.wav", "loop.wav")
     soundfile.write("in/nan.wav", [0, np.nan], 16000, "FLOAT")
     os.truncate(record("in/cut.flac"), 3000)
     run = cli("enhance", "in", "gone.wav", "none", "-o", "out", "--json")

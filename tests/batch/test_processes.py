@@ -2,7 +2,6 @@
 
 import errno
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +21,7 @@ original, calls = cleaning.{function}, itertools.count(1)
 def hooked(*arguments):
     result = original(*arguments)
     if next(calls) == {call}:
-        os.kill(os.getpid(), {signal})
+        os.kill(os.getpid(), signal.{signal})
         time.sleep(1)
     return result
 cleaning.{function} = hooked
@@ -40,17 +39,17 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in files}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_stopped_job_leaves_only_whole_files_and_the_next_run_ends_it(record, stop):
     for index in range(6):
         record(f"in/{index}.wav")
     enhance_files("in", "whole")
-    before = SIGNAL_AT.format(function="encode", call=4, signal=int(stop))
+    before = SIGNAL_AT.format(function="encode", call=4, signal=stop)
     run = enhance("in", "-o", "out", "--jobs", 1, before=before)
     left = contents("out")
     finished = {name: content for name, content in left.items() if name[0] != "."}
     assert 0 < len(finished) < 6 and finished.items() < contents("whole").items()
-    if stop == signal.SIGINT:
+    if stop == "SIGINT":
         assert (run.returncode, left) == (130, finished)
         assert run.stderr.startswith("interrupted") and "Traceback" not in run.stderr
     else:
@@ -61,7 +60,7 @@ def test_a_stopped_job_leaves_only_whole_files_and_the_next_run_ends_it(record, 
 
 
 def test_a_kill_between_an_output_and_its_residual(record):
-    before = SIGNAL_AT.format(function="publish", call=1, signal=int(signal.SIGKILL))
+    before = SIGNAL_AT.format(function="publish", call=1, signal="SIGKILL")
     enhance(record("a.wav"), "-o", "out/b.wav", "--residual", before=before)
     assert Path("out/b.wav").exists() and not Path("out/b.residual.wav").exists()
     enhance_files("a.wav", "out/b.wav", residual=True)

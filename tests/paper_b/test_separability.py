@@ -13,6 +13,8 @@ from unmask.studies import tsne
 from unmask.studies.snr_separability import design
 from unmask.studies.snr_separability.classifiers import _gmm
 
+pytest.importorskip("openTSNE")
+
 POINTS = np.random.default_rng(0).standard_normal((200, 5))
 HALVES = np.repeat(["noise", "speech"], 100)
 
@@ -95,7 +97,7 @@ def test_a_tiny_study_writes_everything(cli, speech_folder, noise_file, tmp_path
     assert high - low == pytest.approx(10, abs=0.02)
     assert {row["band"] for row in table("maps.csv")} == {"9"}
     assert len(table("snr-errors.csv")) == 8
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text("utf-8")
     assert page.count("data:image/png") == 4
     assert "Table 1" in page
     assert (tmp_path / "figure-3.pdf").exists()

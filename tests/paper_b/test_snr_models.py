@@ -160,7 +160,7 @@ def test_the_features_command_exports_either_kind(cli, recording, tmp_path):
     with np.load(tmp_path / "log.npz") as log:
         np.testing.assert_allclose(log["ams"], unmask.ams(x, 16000, 64), rtol=1e-3)
         assert log["modulation_hz"].tolist() == [16, 32, 64, 128, 256, 512, 1024]
-    assert "512 Hz modulation" in (tmp_path / "log.svg").read_text()
+    assert "512 Hz modulation" in (tmp_path / "log.svg").read_text("utf-8")
 
 
 def test_bad_exports_are_refused_and_leave_nothing(cli, recording, tmp_path):

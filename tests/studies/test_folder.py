@@ -77,7 +77,7 @@ def test_the_report_holds_its_figures_and_escapes_text(tmp_path):
     plates = [Plate("figure-1", Figure((1, 1)), "caption")]
     report = Report("Title", "Lead", claims, plates, [Table("t", ["a", "b"], [["1", "2"]])])
     study(tmp_path, figures=["figure-1"]).write([{"a": 1}], report)
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;b&gt;one" in page and "Not reproduced" in page and "Not tested" in page
     assert "data:image/png;base64" in page and np.__version__ in page
     assert (tmp_path / "figure-1.pdf").read_bytes().startswith(b"%PDF")

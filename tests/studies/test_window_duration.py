@@ -74,7 +74,7 @@ def test_it_writes_rows_figures_settings_and_a_report(finished):
     assert all(float(row["stoi_gain"]) > 0.05 for row in rows if row["system"] == "ibm")
     assert len([*finished.glob("figure-?.png"), *finished.glob("figure-?.pdf")]) == 6
     assert json.loads((finished / "settings.json").read_text())["settings"]["seed"] == 0
-    page = (finished / "report.html").read_text()
+    page = (finished / "report.html").read_text("utf-8")
     assert page.count("data:image/png") == 3 and "Not tested" in page
 
 

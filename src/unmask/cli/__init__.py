@@ -3,10 +3,13 @@
 Command modules import the library inside their functions, so that `--help` answers at once.
 """
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
+from unmask import __version__
 from unmask.cli.demo import demo
 from unmask.cli.enhance import enhance
 from unmask.cli.evaluate import evaluate
@@ -55,7 +58,26 @@ for command in COMMANDS:
 app.add_typer(study, name="study")
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"unmask {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    # A name may not fit the output's encoding, which for a pipe on Windows is a legacy code page.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="unmask")
     except (UnmaskError, OSError) as error:

@@ -1,6 +1,5 @@
 """ONNX Runtime on one thread, with its telemetry off."""
 
-import os
 from typing import Any
 
 from unmask.errors import UnmaskError
@@ -9,10 +8,9 @@ from unmask.stages import Array
 
 def open_session(graph: Array, frames: int | None = None) -> Any:
     """A session for the bytes of an ONNX graph. Fixing the number of frames makes it faster."""
-    # It reports use to its makers unless this is set before its first import.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    # In case it was imported before this package could set ORT_DISABLE_TELEMETRY.
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

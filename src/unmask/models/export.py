@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,8 @@ def export_model(source: ModelSource, folder: PathLike, *, overwrite: bool = Fal
         "analysis_window": analysis.tolist(),
         "synthesis_window": synthesis.tolist(),
     }
-    example = inputs | outputs | {"audio": audio, "cleaned": enhance(audio, RATE_HZ, model)}
+    example: dict[str, Any] = inputs | outputs
+    example |= {"audio": audio, "cleaned": enhance(audio, RATE_HZ, model)}
     with (
         atomic_path(paths[0]) as graph,
         atomic_path(paths[1]) as text,
@@ -59,7 +61,7 @@ def export_model(source: ModelSource, folder: PathLike, *, overwrite: bool = Fal
     ):
         graph.write_bytes(vars(model.estimator)["graph"].tobytes())
         text.write_text(json.dumps(settings, indent=1))
-        np.savez(data, allow_pickle=False, **example)
+        np.savez(data, **example)
     return paths
 
 

@@ -5,6 +5,7 @@ The number comes from nearest neighbours among the features themselves, not on t
 """
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,6 +60,7 @@ def separability(
     neighbouring rows are, since frames that overlap would flatter the score. Features are taken
     as they are, so scale them first if their units differ.
     """
+    check_installed()
     values, classes = np.asarray(features), np.asarray(labels)
     owners = classes if groups is None else np.asarray(groups)
     if values.ndim != 2 or not classes.shape == owners.shape == values.shape[:1]:
@@ -71,6 +73,14 @@ def separability(
     values, classes = check_points(values[rows], perplexity), classes[rows]
     accuracy, chance = held_out_accuracy(values, classes, None if groups is None else owners[rows])
     return Separability(tsne_map(values, perplexity, seed), rows, classes, accuracy, chance)
+
+
+def check_installed() -> None:
+    if find_spec("openTSNE") is None:
+        raise UnmaskError(
+            "t-SNE needs openTSNE, which is left out where it has no wheels, as on ARM Linux; "
+            "install a C++ compiler, then run: pip install opentsne"
+        )
 
 
 def check_samples(samples: int, perplexity: float = PERPLEXITY) -> None:

@@ -8,6 +8,7 @@ from unmask.masks.local_snr import check_classes, snr_classes
 from unmask.progress import Progress, silent
 from unmask.reports.study import Report
 from unmask.reports.tables import write_csv
+from unmask.studies import tsne
 from unmask.studies.conditions import Condition
 from unmask.studies.folder import StudyFolder
 from unmask.studies.snr_separability.classifiers import check, classify
@@ -39,6 +40,7 @@ def separability_study(
 
     Finished conditions are kept there, so an interrupted study resumes.
     """
+    tsne.check_installed()
     check_folder(folder)
     settings = settings or Settings()
     snrs_db = tuple(dict.fromkeys(map(float, settings.snrs_db)))
