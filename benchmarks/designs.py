@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 import unmask
+from unmask.core.progress import silent
 from unmask.corpus.speech import find_speech
-from unmask.progress import silent
 from unmask.training.neural import pool
 from unmask.training.neural.bands import BANDS, BINS, PATCH_BANDS, PATCHES, RESOLVED_BINS
 from unmask.training.neural.general_network import WIDTH, GeneralNetwork

@@ -12,7 +12,7 @@ from unmask.metrics.summary import mean_interval
 from unmask.reports.study import interval_text
 from unmask.studies.evaluation import trials
 from unmask.training import may2015, multiscale
-from unmask.training.analysis import Analysis
+from unmask.training.analysed_mixture import Analysis
 
 RATE_HZ, SEED = 16000, 1
 VARIANTS = {

@@ -11,9 +11,9 @@ from time import perf_counter
 import unmask
 from unmask.audio.reading import AudioFile, find_audio
 from unmask.audio.writing import write
+from unmask.core.tables import write_csv
 from unmask.demo.material import RATE_HZ, SPEECH
 from unmask.listening.stimulus_set import StimulusSet
-from unmask.reports.tables import write_csv
 
 NOISES = "speech-shaped", "speech-modulated", "modulated-pink"
 

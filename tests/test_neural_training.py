@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 import unmask
+from unmask.core.progress import silent
 from unmask.corpus.speech import find_speech
 from unmask.demo.material import SPEECH
-from unmask.progress import silent
 
 if not find_spec("torch"):
     assert not os.environ.get("CI"), "CI must install the train extra"

@@ -1,9 +1,11 @@
+from .analysis.snr import local_snr as local_snr
+from .analysis.tsne import separability as separability
 from .batch.result import FileResult as FileResult
 from .batch.run import enhance_files as enhance_files
+from .core.errors import UnmaskError as UnmaskError
 from .corpus.generated import generate_noise as generate_noise
 from .corpus.mixing import mix as mix
 from .corpus.noise import load_noise as load_noise
-from .errors import UnmaskError as UnmaskError
 from .estimators.framewise import Framewise as Framewise
 from .features.envelopes import envelopes as envelopes
 from .features.linear_ams import LinearAms as LinearAms
@@ -37,11 +39,9 @@ from .models.export import export_model as export_model
 from .models.file import load_model as load_model
 from .models.file import save_model as save_model
 from .models.model import Model as Model
-from .models.snr import local_snr as local_snr
 from .models.stream import Stream as Stream
 from .stages import TimeFrequency as TimeFrequency
 from .studies.evaluation import evaluate as evaluate
-from .studies.tsne import separability as separability
 from .studies.window_duration.run import window_duration_study as window_duration_study
 from .training.recipes import train as train
 

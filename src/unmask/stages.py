@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from unmask.core.types import Array
+
 Replay = Callable[[], Iterable[Array]]
 """Gives the blocks of one recording, from its start, each time it is called."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from unmask import UnmaskError, enhance_files
-from unmask.files import atomic_path
+from unmask.core.files import atomic_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and resource limits")
 

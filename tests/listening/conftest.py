@@ -9,10 +9,10 @@ import pytest
 import unmask
 from unmask.audio.reading import AudioFile, find_audio, read_mono
 from unmask.audio.writing import write
+from unmask.core.tables import write_csv
 from unmask.demo.material import SPEECH
 from unmask.listening.design import Design
 from unmask.listening.server import ListeningServer
-from unmask.reports.tables import write_csv
 
 RATE_HZ = 16000
 

@@ -16,7 +16,7 @@ from unmask.listening.design import Design
 from unmask.listening.lists import counterbalance
 from unmask.listening.session import Sessions
 from unmask.listening.stimulus_set import StimulusSet
-from unmask.training.record import noise_fingerprints, speech_record
+from unmask.models.record import noise_fingerprints, speech_record
 
 RATE_HZ, MARGIN = 16000, 8000
 

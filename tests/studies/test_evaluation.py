@@ -13,8 +13,8 @@ import unmask
 from unmask.audio.reading import find_audio, read_mono
 from unmask.audio.writing import write
 from unmask.corpus.speech import Utterance, fingerprint
+from unmask.models.record import noise_fingerprints
 from unmask.studies.trial import Trial
-from unmask.training.record import noise_fingerprints
 
 SPEECH = files("unmask") / "demo" / "speech"
 

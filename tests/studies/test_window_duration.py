@@ -13,7 +13,7 @@ import soundfile
 
 import unmask
 from unmask.audio.reading import read_mono
-from unmask.progress import silent
+from unmask.core.progress import silent
 from unmask.studies import conditions as machinery
 from unmask.studies.evaluation import trials
 from unmask.studies.window_duration.design import PAPER, Design

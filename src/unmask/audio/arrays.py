@@ -5,8 +5,8 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unmask.errors import UnmaskError
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 
 MIN_RATE_HZ = 8_000
 MAX_RATE_HZ = 192_000

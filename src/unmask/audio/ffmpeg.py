@@ -11,8 +11,8 @@ import av
 import numpy as np
 
 from unmask.audio.header import BITS, TECHNICAL_TAGS, Header, tag_text
-from unmask.errors import UnmaskError
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 
 # Playlists are left out: they make FFmpeg open other files, or the network.
 DEMUXERS = "aac,ac3,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"

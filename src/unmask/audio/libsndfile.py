@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 
 from unmask.audio.header import BITS, Header
-from unmask.errors import UnmaskError
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 
 # Given anything else, libsndfile guesses from the suffix or prints its MP3 decoder's complaints.
 SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b"OggS", b"NIST", b"caff")

@@ -14,9 +14,10 @@ from unmask.audio.chunks import read_chunks
 from unmask.audio.flac_comments import read_comments
 from unmask.audio.header import Header
 from unmask.audio.resampling import Resampler
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
-from unmask.stages import Array, join
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
+from unmask.core.types import Array
+from unmask.stages import join
 
 MAX_DURATION_S = 24 * 3600
 BLOCK_SAMPLES = 65_536

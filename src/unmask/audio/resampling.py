@@ -3,7 +3,7 @@
 import numpy as np
 import soxr
 
-from unmask.stages import Array
+from unmask.core.types import Array
 
 
 def resample(x: Array, from_hz: int, to_hz: int) -> Array:

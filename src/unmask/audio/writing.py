@@ -13,9 +13,9 @@ from unmask.audio import chunks, flac_comments, libsndfile
 from unmask.audio.arrays import MAX_CHANNELS, as_audio, check_rate
 from unmask.audio.header import BITS, FLOATS, Header
 from unmask.audio.reading import BLOCK_SAMPLES, AudioFile
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, atomic_path
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, atomic_path
+from unmask.core.types import Array
 
 FORMATS = {
     **dict.fromkeys((".wav", ".wave", ".bwf"), ("WAV", "FLOAT")),

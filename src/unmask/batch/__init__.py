@@ -1,1 +1,1 @@
-"""Cleaning files and folders: in parallel, atomically, and resuming where a run stopped."""
+"""Jobs on files, folders and pipes: cleaning, scoring and mixing."""

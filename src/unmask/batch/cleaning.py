@@ -14,11 +14,11 @@ from unmask.batch.crew import Crew
 from unmask.batch.journal import Figures
 from unmask.batch.plan import Plan, Task
 from unmask.batch.result import FileResult
-from unmask.errors import UnmaskError
-from unmask.files import check_replaceable, partial_path, publish
+from unmask.core.errors import UnmaskError
+from unmask.core.files import check_replaceable, partial_path, publish
+from unmask.core.types import Array
 from unmask.models.driver import enhance_blocks, floor_for
 from unmask.models.model import Model
-from unmask.stages import Array
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from unmask.batch.journal import Figures
-from unmask.stages import Array
+from unmask.core.types import Array
 
 MAX_SNR_DB = 60
 

@@ -14,8 +14,8 @@ from unmask.batch import journal
 from unmask.batch.journal import Journal
 from unmask.batch.names import RESIDUAL_SUFFIX, Names
 from unmask.batch.result import FileResult, failure
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
 
 
 @dataclass(frozen=True)

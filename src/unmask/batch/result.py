@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from unmask.batch.cleaning import Cleaning, Job
 from unmask.batch.crew import Crew
 from unmask.batch.plan import Task, make_plan
 from unmask.batch.result import FileResult, failure
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, remove_abandoned
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, remove_abandoned
+from unmask.core.progress import Progress, silent
 from unmask.models.driver import floor_for
 from unmask.models.file import ModelSource, fingerprint, load_model
-from unmask.progress import Progress, silent
 
 MAX_JOBS = 256
 PROGRESS_STEPS = 1000

@@ -25,7 +25,7 @@ from unmask.cli.stream import stream
 from unmask.cli.study import study
 from unmask.cli.train import train
 from unmask.cli.units import features, snr
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 app = typer.Typer(
     help="Pull speech out of noise, and show how it was done.",

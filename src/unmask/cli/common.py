@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from unmask.progress import Item
+from unmask.core.progress import Item
 
 Speech = Annotated[
     Path,

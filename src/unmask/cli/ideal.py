@@ -42,9 +42,9 @@ def ideal(
     """
     from unmask.audio.reading import AudioFile, find_audio, read_mono
     from unmask.audio.writing import write
+    from unmask.core.files import check_output
     from unmask.corpus.mixing import mix
     from unmask.corpus.noise import load_noise
-    from unmask.files import check_output
     from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
     from unmask.masks.ideal import ideal_binary_mask, ideal_ratio_mask
     from unmask.models.arrays import apply_mask

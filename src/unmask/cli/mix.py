@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from unmask.cli.common import Noise, OutputFolder, Overwrite, Seed, Speech, progress_bar
-from unmask.files import check_output
+from unmask.core.files import check_output
 
 
 class Half(StrEnum):
@@ -48,8 +48,8 @@ def mix(
     Writes each mixture and its two stems, in mono and under one name, to noisy/, speech/ and
     noise/, and lists them in manifest.csv.
     """
-    from unmask.corpus.mixture_set import write_mixtures
-    from unmask.reports.tables import write_csv
+    from unmask.batch.mixture_set import write_mixtures
+    from unmask.core.tables import write_csv
 
     manifest = output / "manifest.csv"
     check_output(manifest, overwrite=overwrite, inputs=[speech, noise])

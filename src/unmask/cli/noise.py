@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from unmask.cli.common import Overwrite, Seed
+from unmask.core.errors import UnmaskError
+from unmask.core.files import check_output
 from unmask.corpus.noise_kinds import NoiseKind
-from unmask.errors import UnmaskError
-from unmask.files import check_output
 
 
 def noise(

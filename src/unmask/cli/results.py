@@ -7,7 +7,7 @@ from typer import Option
 
 from unmask.cli.common import Overwrite, Seed, aligned, print_notes
 from unmask.cli.listen import StimulusFolder
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 
 def results(

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from unmask.cli.common import print_notes, progress_bar
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 if TYPE_CHECKING:
-    from unmask.metrics.recordings import FolderScores
+    from unmask.batch.scoring import FolderScores
 
 COLUMNS = {"stoi": ("STOI", 4), "estoi": ("ESTOI", 4), "si_sdr_db": ("SI-SDR dB", 2)}
 LAG_COLUMN = {"lag_ms": ("lag ms", 2)}
@@ -33,7 +33,7 @@ def score(
     Higher is better. In two folders, files are paired by relative path, whatever their suffix and
     letter case. A file that cannot be scored is marked missing and left out of the means.
     """
-    from unmask.metrics.recordings import score_files, score_folders
+    from unmask.batch.scoring import score_files, score_folders
 
     for path in clean, processed:
         if not path.exists():

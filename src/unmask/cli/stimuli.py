@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from unmask.cli.common import OutputFolder, Overwrite, print_notes, progress_bar
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 
 def stimuli(

@@ -10,7 +10,7 @@ from typing import Annotated, cast
 from typer import Option
 
 from unmask.cli.common import warn_of_clipping
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 
 class SampleFormat(StrEnum):
@@ -39,7 +39,7 @@ def stream(
     arecord -q -t raw -f S16_LE -r 16000 | unmask stream --rate 16000 |
         aplay -q -t raw -f S16_LE -r 16000
     """
-    from unmask.models.pipe import pump
+    from unmask.batch.pipe import pump
     from unmask.models.stream import Stream
 
     live = Stream(rate, model, channels, max_attenuation_db=max_attenuation_db)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from unmask.cli.common import Noise, Overwrite, Seed, Speech, progress_bar
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 
 def train(
@@ -96,8 +96,8 @@ def train(
     live        a causal network for streaming; needs the train extra
                 --from --minutes --steps --whole-noise --checkpoints
     """
+    from unmask.core.files import check_output
     from unmask.corpus.speech import find_speech
-    from unmask.files import check_output
     from unmask.models.file import save_model
     from unmask.training import recipes
 

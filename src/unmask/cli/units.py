@@ -8,7 +8,7 @@ from typer import Argument, Option
 from unmask.cli.common import Overwrite, progress_bar
 
 if TYPE_CHECKING:
-    from unmask.models.units import UnitBlocks
+    from unmask.analysis.units import UnitBlocks
 
 Recording = Annotated[Path, Argument(metavar="FILE", help="A recording.")]
 Output = Annotated[
@@ -44,11 +44,11 @@ def snr(
     The map has 25 mel bands and a frame every 16 ms. For a noise that you have a recording of,
     `unmask train --recipe local-snr` makes a model.
     """
+    from unmask.analysis.snr import snr_blocks
     from unmask.audio.reading import AudioFile
-    from unmask.files import check_output
+    from unmask.core.files import check_output
     from unmask.filterbanks.mel import MelBank
     from unmask.models.file import load_model
-    from unmask.models.snr import snr_blocks
 
     check_output(output, overwrite=overwrite, inputs=[source, model])
     file, bank = AudioFile(source), None if rate_hz is None else MelBank(rate_hz)
@@ -74,9 +74,9 @@ def features(
 
     The features of several channels are pooled by their RMS.
     """
+    from unmask.analysis.units import ams_blocks
     from unmask.audio.reading import AudioFile
-    from unmask.files import check_output
-    from unmask.models.units import ams_blocks
+    from unmask.core.files import check_output
 
     check_output(output, overwrite=overwrite, inputs=[source])
     file = AudioFile(source)
@@ -86,7 +86,7 @@ def features(
 
 
 def _write(output: Path, units: "UnitBlocks", duration_s: float) -> None:
-    from unmask.reports.unit_files import write_units
+    from unmask.analysis.unit_files import write_units
 
     write_units(output, units, duration_s, progress_bar)
     print(f"Wrote {output}")

@@ -11,11 +11,12 @@ import numpy as np
 from scipy import fft
 
 from unmask.audio.arrays import check_rate
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.corpus.noise import Noise
 from unmask.corpus.noise_kinds import LABELS, NoiseKind
 from unmask.corpus.speech import Utterance, all_sentences, shuffled_talkers
-from unmask.errors import UnmaskError
-from unmask.stages import Array, join
+from unmask.stages import join
 
 LEVEL_DBFS = -26.0
 SHORTEST_S, LONGEST_S = 0.1, 3600.0

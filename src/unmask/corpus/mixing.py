@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from unmask.audio.arrays import as_mono, check_rate
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.corpus.noise import Noise
-from unmask.errors import UnmaskError
-from unmask.stages import Array
 
 MARGIN_S = 0.25
 LONGEST_MARGIN_S = 60.0

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from unmask.audio.reading import find_audio, read_mono
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
+from unmask.core.types import Array
 
 CROSSFADE_S = 0.02
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from unmask.stages import Array
+from unmask.core.types import Array
 
 SENTENCE_S = 4.0
 LONGEST_S = 6.0

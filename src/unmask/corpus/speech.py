@@ -12,10 +12,11 @@ import numpy as np
 
 from unmask.audio.reading import AudioFile, find_audio, read_mono
 from unmask.audio.resampling import resample
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, read_text
+from unmask.core.types import Array
 from unmask.corpus.pauses import LONGEST_S, SENTENCE_S, first_sentence, sentence_spans
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, read_text
-from unmask.stages import Array, join
+from unmask.stages import join
 
 LIST_SUFFIXES = (".txt", ".lst", ".list", ".csv")
 

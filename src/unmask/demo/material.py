@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unmask.audio.reading import AudioFile, find_audio, read_mono
+from unmask.core.progress import Progress
 from unmask.corpus.generated import modulated_pink
 from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence
 from unmask.models.file import load_model
 from unmask.models.model import Model
-from unmask.progress import Progress
 from unmask.training import may2015
 
 RATE_HZ = 16_000

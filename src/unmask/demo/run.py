@@ -8,22 +8,23 @@ from statistics import fmean
 import numpy as np
 
 from unmask.audio.writing import write
+from unmask.core.errors import UnmaskError
+from unmask.core.files import check_folder
+from unmask.core.progress import Progress, silent
+from unmask.core.tables import write_csv
+from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture, mix
 from unmask.demo import material
 from unmask.demo.material import RATE_HZ, SNR_DB, Shown
-from unmask.errors import UnmaskError
-from unmask.files import check_folder
 from unmask.masks.ideal import ideal_binary_mask, unit_energy
 from unmask.metrics.classification import hit_fa
 from unmask.metrics.distortion import si_sdr
 from unmask.metrics.intelligibility import estoi, stoi
 from unmask.models.arrays import apply_mask, enhance, estimate_mask
 from unmask.models.model import Model
-from unmask.progress import Progress, silent
 from unmask.reports import figures
 from unmask.reports.pages import write_page
-from unmask.reports.tables import write_csv
-from unmask.stages import Array, TimeFrequency
+from unmask.stages import TimeFrequency
 
 PAGE = "index.html"
 MARKER = ".unmask-demo"

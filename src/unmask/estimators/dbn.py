@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.estimators.gmm import compress
-from unmask.estimators.layers import Adam, Layers, Standardiser, one_hot, one_thread, softmax
-from unmask.estimators.rbm import Rbm, pretrain
 from unmask.features.context import REACH, context_inputs
 from unmask.features.linear_ams import Deltas
-from unmask.stages import Array, Chain, Runner, WithContext, join
+from unmask.learning.layers import Adam, Layers, Standardiser, one_hot, one_thread, softmax
+from unmask.learning.rbm import Rbm, pretrain
+from unmask.stages import Chain, Runner, WithContext, join
 
 BATCH = 128
 PATIENCE = 2  # Epochs in which no band gets better, after which fine-tuning stops.

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from unmask.stages import Array, WithContext
+from unmask.core.types import Array
+from unmask.stages import WithContext
 
 
 @dataclass(frozen=True)

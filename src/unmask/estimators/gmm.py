@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmask.errors import UnmaskError
-from unmask.estimators.mixture import fit_mixture, posterior
-from unmask.stages import Array, WithContext
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
+from unmask.learning.mixture import fit_mixture, posterior
+from unmask.stages import WithContext
 
 
 def compress(features: Array) -> Array:

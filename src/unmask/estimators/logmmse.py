@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmask.errors import UnmaskError
-from unmask.jit import kernel
-from unmask.stages import Array, join, run_whole
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import kernel
+from unmask.core.types import Array
+from unmask.stages import join, run_whole
 
 NOISE_TAU_S, PRESENCE_TAU_S, PRIOR_TAU_S = 0.0717, 0.152, 0.396
 SPEECH_SNR = 10**1.5  # The SNR that the tracker assumes where speech is present.

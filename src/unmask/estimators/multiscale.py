@@ -10,12 +10,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import kernel
+from unmask.core.progress import Progress, silent
+from unmask.core.types import Array
 from unmask.estimators.gmm import Gmm, compress
-from unmask.estimators.layers import Adam, Layers, Standardiser, one_thread, sigmoid
-from unmask.jit import kernel
-from unmask.progress import Progress, silent
-from unmask.stages import Array, Chain, WithContext, join
+from unmask.learning.layers import Adam, Layers, Standardiser, one_thread, sigmoid
+from unmask.stages import Chain, WithContext, join
 
 LOCAL_SIZES, ACROSS_SIZE, HEAD_SIZE = (48, 24), 96, 32
 BATCH_FRAMES = 128

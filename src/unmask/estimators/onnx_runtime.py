@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from unmask.errors import UnmaskError
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 
 
 def open_session(graph: Array, frames: int | None = None) -> Any:

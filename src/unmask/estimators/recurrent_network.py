@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from unmask.core.types import Array
 from unmask.estimators.onnx_runtime import open_session
-from unmask.stages import Array
 
 MOST_FRAMES = 256  # The graph's running mean stays precise over so many.
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unmask.estimators.layers import Layers, Standardiser, one_hot, one_thread, softmax
+from unmask.core.types import Array
 from unmask.features.context import REACH, context_inputs, has_sound
-from unmask.stages import Array, Chain, WithContext, join
+from unmask.learning.layers import Layers, Standardiser, one_hot, one_thread, softmax
+from unmask.stages import Chain, WithContext, join
 
 EDGES_DB = np.arange(-30, 31, 5, dtype=np.float32)
 """Of the intervals. One more class lies beyond each end, where estimates are clipped."""

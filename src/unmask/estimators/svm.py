@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unmask.core.types import Array
 from unmask.estimators.gmm import Gmm
-from unmask.stages import Array, Chain, WithContext
+from unmask.stages import Chain, WithContext
 
 SIDE_BANDS = 4
 MOST_FRAMES = 20_000  # Ample for eleven weights; shorter windows give many more.

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.estimators.onnx_runtime import open_session
-from unmask.stages import Array, join
+from unmask.stages import join
 
 MAX_WINDOW_FRAMES = 4096
 

@@ -7,7 +7,7 @@ its band's running level, so they are the same at any level and follow a noise t
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from unmask.stages import Array
+from unmask.core.types import Array
 
 REACH = 96  # Frames.
 _SPANS = ((1, 1), (2, 2), (3, 4), (5, 8), (9, 16), (17, 32))  # Frames away, on each side.

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_mono
+from unmask.core.jit import clear_tiny, kernel
+from unmask.core.lanes import LANES, aligned_empty, load, maximum, store
+from unmask.core.types import Array
 from unmask.features.median import RowSample, column_medians
 from unmask.filterbanks.gammatone import BLOCK, GammatoneBank, bank_for
-from unmask.jit import clear_tiny, kernel
-from unmask.lanes import LANES, aligned_empty, load, maximum, store
-from unmask.stages import Array, Replay
+from unmask.stages import Replay
 
 CUTOFF_HZ = 1000
 _SILENCE = 1e-15

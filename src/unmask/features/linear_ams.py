@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio, check_rate
 from unmask.audio.resampling import resample
+from unmask.core.jit import kernel
+from unmask.core.lanes import LANES, aligned_empty, load, store
+from unmask.core.types import Array
 from unmask.filterbanks.mel import ENVELOPE_HZ, HOP, EnvelopeFrames, MelBank
-from unmask.jit import kernel
-from unmask.lanes import LANES, aligned_empty, load, store
-from unmask.stages import Array, Grid, Replay, join, run_whole
+from unmask.stages import Grid, Replay, join, run_whole
 
 PEAK = 0.4
 _FFT_SIZE = 256

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import clear_tiny, kernel
+from unmask.core.lanes import LANES, load, store
+from unmask.core.types import Array
 from unmask.features.envelopes import EnvelopeMedians, Rectifier
 from unmask.filterbanks.framing import SubbandEnergy, frame_grid, hop_samples
 from unmask.filterbanks.gammatone import GammatoneBank, bank_for
-from unmask.jit import clear_tiny, kernel
-from unmask.lanes import LANES, load, store
-from unmask.stages import Array, Grid, Replay
+from unmask.stages import Grid, Replay
 
 _GOLDEN = (1 + np.sqrt(5)) / 2  # A band-pass with Q = 1 has its edges at centre / and * this.
 

@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
-from unmask.jit import kernel
-from unmask.lanes import LANES, bits_at_most, is_below, load, pad_lanes, store, trailing_zeros
-from unmask.stages import Array
+from unmask.core.jit import kernel
+from unmask.core.lanes import LANES, bits_at_most, is_below, load, pad_lanes, store, trailing_zeros
+from unmask.core.types import Array
 
 Tables = Callable[[], Iterable[Array]]
 """Gives the same float32 tables, (rows, whole vectors), each time it is called."""

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_mono, check_rate
 from unmask.audio.resampling import resample
-from unmask.errors import UnmaskError
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 
 CENTRES_HZ = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 _ENVELOPE_HZ = 1200

@@ -10,11 +10,12 @@ from math import log2
 
 import numpy as np
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.features.log_ams import LogAms, ModulationRms
 from unmask.filterbanks.framing import HOPS_PER_WINDOW, hop_samples
 from unmask.filterbanks.gammatone import GammatoneBank
-from unmask.stages import Array, Chain, Grid, Replay, WithContext
+from unmask.stages import Chain, Grid, Replay, WithContext
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import kernel
+from unmask.core.lanes import LANES, aligned_empty, load, store
+from unmask.core.types import Array
 from unmask.filterbanks.gammatone import BLOCK, GammatoneBank
-from unmask.jit import kernel
-from unmask.lanes import LANES, aligned_empty, load, store
-from unmask.stages import Array, Grid
+from unmask.stages import Grid
 
 WINDOWS_MS = (4, 8, 16, 32, 64, 128, 256)
 HOPS_PER_WINDOW = 4

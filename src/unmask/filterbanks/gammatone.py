@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio, check_rate
-from unmask.errors import UnmaskError
-from unmask.jit import clear_tiny, kernel
-from unmask.lanes import NARROW, aligned_empty, dot, load_narrow, pad_lanes, store
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import clear_tiny, kernel, kernel_part
+from unmask.core.lanes import NARROW, aligned_empty, dot, load_narrow, pad_lanes, store
+from unmask.core.types import Array
 
 ORDER = 4
 MAX_BANDS = 512
@@ -142,7 +142,7 @@ def bank_for(rate_hz: int, bank: GammatoneBank | None) -> GammatoneBank:
 _default_bank = cache(GammatoneBank)  # Designed once for each rate.
 
 
-@kernel
+@kernel_part
 def _cascade(
     drive: Array, real: Array, imaginary: Array, state: tuple[Array, ...]
 ) -> tuple[Array, ...]:

@@ -9,11 +9,12 @@ from functools import cache
 
 import numpy as np
 
+from unmask.core.jit import kernel
+from unmask.core.lanes import LANES, aligned_empty, load, pad_lanes, store
+from unmask.core.types import Array
 from unmask.filterbanks.framing import HOPS_PER_WINDOW, SubbandEnergy, frame_grid, hop_samples
 from unmask.filterbanks.gammatone import BLOCK, GammatoneBank, sum_time_reversed
-from unmask.jit import kernel
-from unmask.lanes import LANES, aligned_empty, load, pad_lanes, store
-from unmask.stages import Array, Grid, join, run_whole
+from unmask.stages import Grid, join, run_whole
 
 _CHUNK_S = 0.75
 

@@ -10,10 +10,11 @@ from functools import cache
 
 import numpy as np
 
-from unmask.errors import UnmaskError
-from unmask.jit import clear_tiny, kernel
-from unmask.lanes import LANES, aligned_empty, load, maximum, pad_lanes, store
-from unmask.stages import Array, Grid, join
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import clear_tiny, kernel
+from unmask.core.lanes import LANES, aligned_empty, load, maximum, pad_lanes, store
+from unmask.core.types import Array
+from unmask.stages import Grid, join
 
 RATES_HZ = (8000, 12000, 16000)
 BANDS = 25

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from unmask.core.types import Array
 from unmask.filterbanks.mel import BANDS, ENVELOPE_HZ, HOP, MelBank, start_energy
 from unmask.filterbanks.stft import Stft
-from unmask.stages import Array, Grid, join
+from unmask.stages import Grid, join
 
 _STFT = Stft()  # Its frames are the bank's, after one more at the start.
 

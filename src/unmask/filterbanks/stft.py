@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from unmask.errors import UnmaskError
-from unmask.stages import Array, Grid, join, run_whole, top_gain
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
+from unmask.stages import Grid, join, run_whole, top_gain
 
 TOP_KHZ = 8
 

@@ -7,11 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
+from unmask.core.types import Array, Row
 from unmask.listening.plan import UNPROCESSED, Condition
 from unmask.listening.psychometric import Threshold, find_threshold, fit_curve, jackknife_reach
-from unmask.listening.scoring import Row
 from unmask.listening.stimulus_set import StimulusSet
-from unmask.stages import Array
 
 # Spreads STOI over about the range that the fit expects of decibels.
 _STOI_SCALE = 40

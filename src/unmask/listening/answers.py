@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unmask.errors import UnmaskError
-from unmask.files import atomic_path
+from unmask.core.errors import UnmaskError
+from unmask.core.files import atomic_path
 from unmask.listening.stimulus_set import ANSWERS_FOLDER, StimulusSet
 
 FORMAT_VERSION = 1

@@ -10,16 +10,16 @@ from typing import Any
 
 from unmask.audio.arrays import check_rate
 from unmask.audio.reading import AudioFile, find_audio
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
 from unmask.corpus.mixing import check_mixing
 from unmask.corpus.speech import Utterance, find_speech
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
 from unmask.listening.plan import UNPROCESSED, Item, Masker, Plan
 from unmask.listening.selection import Selection
 from unmask.listening.transcripts import find_transcripts
 from unmask.listening.treatments import label, name_treatments
 from unmask.models.model import Model
-from unmask.training.record import (
+from unmask.models.record import (
     has_heard_whole,
     noise_fingerprints,
     noise_records,

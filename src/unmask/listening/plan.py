@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 FORMAT_VERSION = 1
 SETTINGS_FILE = "settings.json"

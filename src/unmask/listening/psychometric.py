@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, stdtrit
 
-from unmask.stages import Array
+from unmask.core.types import Array
 
 LOWEST_CEILING = 0.8
 # Per dB, in logits: a quarter of each is the steepest slope of the proportion correct.

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from unmask.audio.reading import read_mono
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.corpus.generated import speech_shaped
 from unmask.corpus.mixing import Mixture, mix
 from unmask.corpus.noise import load_noise
-from unmask.errors import UnmaskError
 from unmask.listening.plan import Condition, Item, Plan
 from unmask.listening.treatments import treat
 from unmask.metrics.intelligibility import StoiReference
 from unmask.models.model import Model
-from unmask.stages import Array
 
 CALIBRATION_S = 20
 _FRAME_S = 0.02

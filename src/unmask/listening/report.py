@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unmask.listening.scoring import Row
+from unmask.core.types import Row
 from unmask.listening.wording import condition_cells, threshold_cells
 from unmask.reports.figures import png
 from unmask.reports.pages import write_page

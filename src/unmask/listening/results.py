@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, check_output
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, check_output
+from unmask.core.tables import write_csv
+from unmask.core.types import Row
 from unmask.listening.analysis import NoiseAnalysis
 from unmask.listening.answers import AnswerStore, Listener
 from unmask.listening.psychometric import Curve
-from unmask.listening.scoring import Row, score_trials, scoring_notes
+from unmask.listening.scoring import score_trials, scoring_notes
 from unmask.listening.stimulus_set import StimulusSet
-from unmask.reports.tables import write_csv
 
 TABLES = "trials", "conditions", "thresholds", "listeners"
 REPORT_FILE = "report.html"

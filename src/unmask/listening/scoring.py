@@ -1,13 +1,11 @@
 """From listeners' records to a row for each answer."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from unmask.core.types import Row
 from unmask.listening.answers import Listener
 from unmask.listening.stimulus_set import StimulusSet
 from unmask.listening.words import words_correct
-
-Row = dict[str, Any]
 
 
 def score_trials(stimuli: StimulusSet, listeners: Sequence[Listener]) -> list[Row]:

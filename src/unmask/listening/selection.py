@@ -7,9 +7,9 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from unmask.audio.reading import AudioFile, read_mono
+from unmask.core.errors import UnmaskError
 from unmask.corpus.pauses import sentence_spans
 from unmask.corpus.speech import Utterance, fingerprint, shuffled_talkers
-from unmask.errors import UnmaskError
 from unmask.listening.plan import Item
 from unmask.listening.words import words
 from unmask.metrics.intelligibility import StoiReference

@@ -12,8 +12,8 @@ from math import ceil
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
 from unmask.listening.session import LOWEST_LEVEL_DB, MAX_ANSWER_LENGTH, OutOfTurn, Sessions
 from unmask.listening.stimulus_set import CALIBRATION_FILE, StimulusSet
 from unmask.reports.pages import render_page

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 from unmask.listening.answers import AnswerStore, Listener
 from unmask.listening.stimulus_set import CALIBRATION_FILE, StimulusSet
 

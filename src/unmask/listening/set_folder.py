@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unmask.errors import UnmaskError
-from unmask.files import check_folder
+from unmask.core.errors import UnmaskError
+from unmask.core.files import check_folder
 from unmask.listening import stimulus_set as layout
 from unmask.listening.plan import SETTINGS_FILE
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import expit
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 from unmask.listening.answers import Answer, Listener
 from unmask.listening.stimulus_set import StimulusSet
 from unmask.listening.words import words

@@ -11,9 +11,12 @@ import numpy as np
 
 from unmask.audio.reading import AudioFile
 from unmask.audio.writing import write
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
+from unmask.core.progress import Progress, silent
+from unmask.core.tables import write_csv
+from unmask.core.types import Row
 from unmask.corpus.speech import Utterance, fingerprint
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
 from unmask.listening import stimulus_set as layout
 from unmask.listening.design import Design, make_plan
 from unmask.listening.lists import counterbalance
@@ -24,15 +27,11 @@ from unmask.listening.stimulus_set import StimulusSet
 from unmask.listening.treatments import WITHOUT_MODEL
 from unmask.models.file import load_model, save_model
 from unmask.models.model import Model
-from unmask.progress import Progress, silent
-from unmask.reports.tables import write_csv
-from unmask.training.record import noise_fingerprints
+from unmask.models.record import noise_fingerprints
 
 # Sets this stream of random numbers apart from the set's others.
 _NAMING_STREAM = 2
 _NAME_BITS = 48
-
-Row = dict[str, object]
 
 
 class _Draft(NamedTuple):

@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, read_text
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, read_text
 from unmask.listening.plan import Condition, load_plan
 from unmask.listening.transcripts import find_transcripts
 

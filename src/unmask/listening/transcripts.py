@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from unmask.audio.reading import AUDIO_SUFFIXES
-from unmask.errors import UnmaskError
-from unmask.files import read_text
+from unmask.core.errors import UnmaskError
+from unmask.core.files import read_text
 from unmask.listening.words import words
 
 FILE_HEADINGS = "file", "path", "filename", "audio", "wav", "recording", "utterance", "id"

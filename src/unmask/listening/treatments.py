@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
+from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
 from unmask.listening.plan import UNPROCESSED
 from unmask.masks.ideal import ideal_binary_mask, ideal_ratio_mask
 from unmask.models.arrays import apply_mask, enhance
 from unmask.models.file import load_model
 from unmask.models.model import Model
-from unmask.stages import Array, TimeFrequency
+from unmask.stages import TimeFrequency
 
 
 def _ideal(mask: Callable[[Array, Array, int], TimeFrequency], mixture: Mixture) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import isnan
 
-from unmask.listening.scoring import Row
+from unmask.core.types import Row
 
 MISSING = "-"
 

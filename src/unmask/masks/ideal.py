@@ -5,9 +5,10 @@ from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_mono, check_rate
 from unmask.audio.resampling import resample
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
-from unmask.stages import Array, Synthesis, TimeFrequency
+from unmask.stages import Synthesis, TimeFrequency
 
 PAPER_UNITS = GammatoneSynthesis()
 CRITERION_DB = -5.0

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import check_rate
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.filterbanks.mel import MelBank
 from unmask.filterbanks.mel_synthesis import MelSynthesis
 from unmask.masks.ideal import stem_energies
-from unmask.stages import Array, TimeFrequency
+from unmask.stages import TimeFrequency
 
 FIXED_THRESHOLDS_DB = np.repeat([[-8.0], [-16.0]], [15, 10], axis=0)
 """Kim et al.'s criteria, (25, 1): -8 dB in bands 1 to 15, and -16 dB above."""

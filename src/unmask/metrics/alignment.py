@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from unmask.stages import Array
+from unmask.core.types import Array
 
 SEARCH_S = 5
 """Delays are sought up to this far, plus the difference in length, but never past a minute."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from unmask.audio.arrays import as_mono
-from unmask.errors import UnmaskError
-from unmask.jit import kernel
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import kernel
+from unmask.core.types import Array
 from unmask.metrics.pairs import as_processed
-from unmask.stages import Array
 
 LIMIT_DB = 150.0
 """About what float32 audio can resolve. The limit keeps means finite and JSON valid."""

@@ -7,12 +7,12 @@ does not vary, such as that of digital silence, correlates with nothing and coun
 import numpy as np
 
 from unmask.audio.arrays import as_mono, check_rate
-from unmask.errors import UnmaskError
-from unmask.jit import kernel
+from unmask.core.errors import UnmaskError
+from unmask.core.jit import kernel
+from unmask.core.types import Array
 from unmask.metrics.pairs import as_processed
 from unmask.metrics.stoi_resampling import RATE_HZ, to_stoi_rate
 from unmask.metrics.third_octaves import BANDS, HOP, band_envelopes, speech_frames
-from unmask.stages import Array
 
 _SEGMENT = 30
 _CLIP = 1 + 10 ** (15 / 20)

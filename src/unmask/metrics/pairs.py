@@ -1,8 +1,8 @@
 """The check that every waveform score makes of its two signals."""
 
 from unmask.audio.arrays import as_mono
-from unmask.errors import UnmaskError
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 
 
 def as_processed(processed: Array, clean_length: int) -> Array:

@@ -6,11 +6,11 @@ from statistics import fmean
 import numpy as np
 
 from unmask.audio.arrays import as_audio, check_rate
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.metrics.alignment import SEARCH_S, find_lag, overlap
 from unmask.metrics.distortion import is_silent, si_sdr
 from unmask.metrics.intelligibility import StoiReference
-from unmask.stages import Array
 
 TOLERATED_LAG_MS = 1
 """Ordinary filters, and the distance between two ears, delay sound by less than this."""

@@ -9,8 +9,8 @@ from math import ceil, gcd
 
 import numpy as np
 
-from unmask.jit import kernel
-from unmask.stages import Array
+from unmask.core.jit import kernel
+from unmask.core.types import Array
 
 RATE_HZ = 10_000
 _REJECTION_DB = 60

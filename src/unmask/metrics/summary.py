@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 
 class Interval(NamedTuple):

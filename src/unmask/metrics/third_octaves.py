@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from unmask.jit import kernel
+from unmask.core.jit import kernel
+from unmask.core.types import Array
 from unmask.metrics.stoi_resampling import RATE_HZ
-from unmask.stages import Array
 
 HOP = 128
 BANDS = 15

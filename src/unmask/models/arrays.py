@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio, check_rate
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
 from unmask.models.model import check_floor
-from unmask.stages import Array, Synthesis, TimeFrequency, join
+from unmask.stages import Synthesis, TimeFrequency, join
 
 
 def enhance(

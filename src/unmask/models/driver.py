@@ -11,13 +11,13 @@ from typing import cast
 import numpy as np
 
 from unmask.audio.resampling import Resampler
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.features.spectrum import Spectrum
 from unmask.filterbanks.stft import OverlapAdd
 from unmask.models.high_band import HighBand
 from unmask.models.model import Model
 from unmask.stages import (
-    Array,
     Estimator,
     Features,
     Normalised,

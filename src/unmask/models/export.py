@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, atomic_path, check_output
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, atomic_path, check_output
+from unmask.core.types import Array
 from unmask.filterbanks.stft import Stft
 from unmask.models.arrays import enhance
 from unmask.models.file import ModelSource, load_model
-from unmask.stages import Array, run_whole
+from unmask.stages import run_whole
 
 RATE_HZ = 16000
 GRAPH, SETTINGS, EXAMPLE = "model.onnx", "settings.json", "example.npz"

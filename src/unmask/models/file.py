@@ -19,10 +19,10 @@ from typing import Any
 
 import numpy as np
 
-from unmask.errors import UnmaskError
-from unmask.files import atomic_path
+from unmask.core.errors import UnmaskError
+from unmask.core.files import atomic_path
+from unmask.core.types import Array
 from unmask.models.model import Model
-from unmask.stages import Array
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 << 20
@@ -42,8 +42,8 @@ STAGES = {
     "mel-bank": "unmask.filterbanks.mel:MelBank",
     "mel-synthesis": "unmask.filterbanks.mel_synthesis:MelSynthesis",
     "linear-ams": "unmask.features.linear_ams:LinearAms",
-    "layers": "unmask.estimators.layers:Layers",
-    "standardiser": "unmask.estimators.layers:Standardiser",
+    "layers": "unmask.learning.layers:Layers",
+    "standardiser": "unmask.learning.layers:Standardiser",
     "dbn": "unmask.estimators.dbn:Dbn",
     "snr-network": "unmask.estimators.snr_network:SnrNetwork",
     "gmm": "unmask.estimators.gmm:Gmm",

@@ -7,7 +7,8 @@ decides everything below its Nyquist frequency, what lies above follows g, with 
 import numpy as np
 
 from unmask.audio.resampling import Resampler
-from unmask.stages import Array, Grid, join, run_whole, top_gain
+from unmask.core.types import Array
+from unmask.stages import Grid, join, run_whole, top_gain
 
 
 class HighBand:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 from unmask.stages import Estimator, Features, Synthesis
 
 

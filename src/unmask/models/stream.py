@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import MAX_CHANNELS, as_audio, check_rate
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
-from unmask.stages import Array, join
+from unmask.stages import join
 
 
 class Stream:

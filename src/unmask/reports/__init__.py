@@ -1,1 +1,1 @@
-"""Figures, tables and self-contained pages."""
+"""Figures and self-contained pages."""

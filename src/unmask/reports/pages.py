@@ -4,7 +4,7 @@ import base64
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from unmask.files import PathLike, atomic_path
+from unmask.core.files import PathLike, atomic_path
 
 
 def data_uri(content: bytes, media_type: str) -> str:

@@ -6,7 +6,7 @@ from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unmask.files import atomic_path
+from unmask.core.files import atomic_path
 from unmask.metrics.summary import Interval
 from unmask.reports.pages import write_page
 

@@ -13,14 +13,12 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from unmask.errors import UnmaskError
-from unmask.files import atomic_path
-from unmask.progress import Progress, silent
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.files import atomic_path
+from unmask.core.progress import Progress, silent
+from unmask.core.types import Array, Row
 
 CONNECT_TIMEOUT_S, WORKER_TIMEOUT_S = 10, 120
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)

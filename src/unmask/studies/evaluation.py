@@ -7,22 +7,22 @@ from itertools import islice
 from math import isnan, nan
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, check_output
+from unmask.core.progress import Progress, silent
+from unmask.core.tables import write_csv
+from unmask.core.types import Row
 from unmask.corpus.mixing import mix
 from unmask.corpus.noise import Noise, load_noise
 from unmask.corpus.speech import Sentence, all_sentences, find_speech
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, check_output
 from unmask.metrics.intelligibility import StoiReference
 from unmask.metrics.summary import Interval, mean_interval
 from unmask.models.file import ModelSource, load_model
-from unmask.progress import Progress, silent
-from unmask.reports.tables import write_csv
+from unmask.models.record import has_heard_whole, noise_fingerprints, unheard_speech
 from unmask.studies.trial import Trial
-from unmask.training.record import has_heard_whole, noise_fingerprints, unheard_speech
 
 RATE_HZ = 16_000
 SENTENCES = 60
@@ -31,8 +31,6 @@ RESULTS_FILE, SUMMARY_FILE = "results.csv", "summary.csv"
 _LABELS = ("sentence", "talker", "noise", "snr_db")
 # Sets this stream of random numbers apart from the one that orders the talkers.
 _MIXING_STREAM = 1
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

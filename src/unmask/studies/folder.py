@@ -12,12 +12,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from unmask.errors import UnmaskError
-from unmask.files import PathLike, atomic_path, check_folder, check_output
-from unmask.progress import Progress, silent
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike, atomic_path, check_folder, check_output
+from unmask.core.progress import Progress, silent
+from unmask.core.tables import write_csv
+from unmask.core.types import Row
 from unmask.reports.study import FIGURE_FORMATS, REPORT_FILE, Report, write_report
-from unmask.reports.tables import write_csv
-from unmask.studies.conditions import Condition, Result, Row, run_conditions
+from unmask.studies.conditions import Condition, Result, run_conditions
 from unmask.studies.keys import ContentKeys
 
 RESULTS_FILE, SETTINGS_FILE, KEPT_FOLDER = "results.csv", "settings.json", "conditions"

@@ -4,6 +4,7 @@ from math import nan
 
 import numpy as np
 
+from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture
 from unmask.masks.ideal import ideal_binary_mask
 from unmask.metrics.classification import HitFa, hit_fa
@@ -11,7 +12,7 @@ from unmask.metrics.distortion import is_silent, si_sdr
 from unmask.metrics.intelligibility import StoiReference
 from unmask.models.arrays import apply_mask, estimate_mask
 from unmask.models.model import Model
-from unmask.stages import Array, Synthesis, TimeFrequency
+from unmask.stages import Synthesis, TimeFrequency
 
 
 def label_scores(ideal: TimeFrequency | Array, mask: TimeFrequency | Array) -> dict[str, float]:

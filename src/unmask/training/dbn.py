@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.progress import Progress
+from unmask.core.types import Array
 from unmask.estimators.dbn import Dbn, Labels, Schedule, Trainer, check_inputs
-from unmask.estimators.layers import Standardiser, one_thread
 from unmask.features.linear_ams import LinearAms
 from unmask.filterbanks.mel import BANDS, MelBank
 from unmask.filterbanks.mel_synthesis import MelSynthesis
+from unmask.learning.layers import Standardiser, one_thread
 from unmask.masks.local_snr import (
     FIXED_THRESHOLDS_DB,
     balanced_thresholds,
@@ -18,8 +20,6 @@ from unmask.masks.local_snr import (
     snr_classes,
 )
 from unmask.models.model import Model
-from unmask.progress import Progress
-from unmask.stages import Array
 from unmask.training.snr_data import Mixing, examples, load_material
 
 THRESHOLDS = ("balanced", "fixed")

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from unmask.errors import UnmaskError
-from unmask.estimators.layers import Adam, one_thread
+from unmask.core.errors import UnmaskError
+from unmask.core.progress import Progress, silent
+from unmask.core.types import Array
 from unmask.estimators.snr_network import CLASSES, EDGES_DB, SnrNetwork
 from unmask.features.linear_ams import LinearAms
 from unmask.filterbanks.mel import MelBank
 from unmask.filterbanks.mel_synthesis import MelSynthesis
+from unmask.learning.layers import Adam, one_thread
 from unmask.models.model import Model
-from unmask.progress import Progress, silent
-from unmask.stages import Array
 from unmask.training.snr_data import Material, Mixing, examples, load_material
 
 BATCH = 128

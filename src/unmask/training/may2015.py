@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from unmask.core.errors import UnmaskError
+from unmask.core.progress import Progress, silent
+from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture, mix
 from unmask.corpus.noise import Noise, load_noise
 from unmask.corpus.speech import Sentence, draw_sentences, find_speech
-from unmask.errors import UnmaskError
 from unmask.estimators.gmm import Gmm, fit_gmm
 from unmask.estimators.svm import fit_svm
 from unmask.features.log_ams import LogAms, ams
@@ -19,9 +21,8 @@ from unmask.filterbanks.gammatone import GammatoneBank
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
 from unmask.masks.ideal import CRITERION_DB, ideal_binary_mask
 from unmask.models.model import Model
-from unmask.progress import Progress, silent
-from unmask.stages import Array, join
-from unmask.training.record import data_record, with_record
+from unmask.models.record import data_record, with_record
+from unmask.stages import join
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
+from unmask.core.errors import UnmaskError
+from unmask.core.progress import Progress, silent
+from unmask.core.types import Array
 from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence
-from unmask.errors import UnmaskError
 from unmask.estimators.gmm import Gmm, fit_gmm
 from unmask.estimators.multiscale import fit_multiscale
 from unmask.features.multiscale_ams import MultiscaleAms, lengthen, reach
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
 from unmask.masks.ideal import CRITERION_DB, unit_energy
 from unmask.models.model import Model
-from unmask.progress import Progress, silent
-from unmask.stages import Array, join
+from unmask.models.record import with_record
+from unmask.stages import join
 from unmask.training import may2015
-from unmask.training.analysis import Analysis
-from unmask.training.record import with_record
+from unmask.training.analysed_mixture import Analysis
 
 GMM_FRAME_STEP = 8
 STEPS_PER_SENTENCE = 25

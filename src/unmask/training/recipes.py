@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from unmask import __version__
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
+from unmask.core.progress import Progress, silent
 from unmask.models.file import ModelSource, load_model
 from unmask.models.model import Model
-from unmask.progress import Progress, silent
 
 RECIPES = {
     "may2015": "unmask.training.may2015",

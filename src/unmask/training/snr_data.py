@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture, check_mixing, mix
 from unmask.corpus.noise import Noise, load_noise
 from unmask.corpus.pauses import SENTENCE_S
 from unmask.corpus.speech import Sentence, all_sentences, find_speech
-from unmask.errors import UnmaskError
 from unmask.estimators.dbn import whole_inputs
 from unmask.estimators.gmm import compress
 from unmask.features.linear_ams import linear_ams
@@ -26,8 +27,8 @@ from unmask.features.log_ams import ams
 from unmask.filterbanks.gammatone import GammatoneBank
 from unmask.filterbanks.mel import MelBank
 from unmask.masks.local_snr import ideal_local_snr, is_sounding
-from unmask.stages import Array, join
-from unmask.training.record import data_record
+from unmask.models.record import data_record
+from unmask.stages import join
 
 FEWEST_SENTENCES, MOST_SENTENCES = 10, 2000
 SHORTEST_NOISE_S = 10

@@ -5,14 +5,14 @@ from itertools import combinations
 
 import numpy as np
 
+from unmask.core.types import Array, Row
 from unmask.estimators.dbn import Labels, Schedule, Trainer, class_probabilities
-from unmask.estimators.layers import one_hot
-from unmask.estimators.mixture import fit_mixture, posterior
 from unmask.filterbanks.mel import MelBank
+from unmask.learning.layers import one_hot
+from unmask.learning.mixture import fit_mixture, posterior
 from unmask.masks.local_snr import snr_classes
 from unmask.metrics.summary import mean_interval
-from unmask.stages import Array
-from unmask.studies.conditions import Result, Row
+from unmask.studies.conditions import Result
 from unmask.studies.snr_separability.design import CHECK_BANDS, TASKS, Data, Samples, Task
 
 COMPONENTS = 16

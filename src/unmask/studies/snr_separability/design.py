@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from unmask.analysis.tsne import SAMPLES, check_samples
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture
-from unmask.errors import UnmaskError
 from unmask.estimators.dbn import Labels, Schedule
-from unmask.estimators.layers import Standardiser
 from unmask.filterbanks.mel import BANDS
+from unmask.learning.layers import Standardiser
 from unmask.masks.local_snr import is_sounding
-from unmask.stages import Array
-from unmask.studies.tsne import SAMPLES, check_samples
 from unmask.training.dbn import labels_for
 from unmask.training.snr_data import Material, Mixing, examples, inputs_of, true_snr_db
 

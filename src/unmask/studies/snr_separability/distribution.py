@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unmask.core.types import Array, Row
 from unmask.corpus.mixing import Mixture
 from unmask.filterbanks.mel import BANDS, MelBank
 from unmask.masks.local_snr import SILENCE_DB, is_sounding, ratio_db
-from unmask.stages import Array, join
-from unmask.studies.conditions import Row
+from unmask.stages import join
 from unmask.training.snr_data import Material, true_snr_db
 
 PAPER_THRESHOLDS_DB = (

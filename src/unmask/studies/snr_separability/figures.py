@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from unmask.analysis.maps import draw_classes, scatter
 from unmask.filterbanks.mel import BANDS
-from unmask.reports.maps import draw_classes, scatter
 from unmask.studies.conditions import Result
 from unmask.studies.snr_separability.design import CLASSIFIERS, FEATURES, TASKS
 from unmask.studies.snr_separability.findings import Findings

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from unmask.stages import Array
+from unmask.core.types import Array
 from unmask.studies.conditions import Result
 from unmask.studies.snr_separability.classifiers import key
 from unmask.studies.snr_separability.design import CHECK_BANDS, TASKS, Data, Settings, Task

@@ -4,11 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from unmask.analysis.snr import local_snr
+from unmask.core.types import Array, Row
 from unmask.masks.local_snr import is_sounding, snr_classes
 from unmask.metrics.summary import mean_interval
-from unmask.models.snr import local_snr
-from unmask.stages import Array, join
-from unmask.studies.conditions import Result, Row
+from unmask.stages import join
+from unmask.studies.conditions import Result
 from unmask.studies.snr_separability.design import TASKS, Data, spaced_frames
 from unmask.training import local_snr as recipe
 from unmask.training.snr_data import true_snr_db

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from unmask.estimators.layers import Standardiser
+from unmask.analysis import tsne
+from unmask.learning.layers import Standardiser
 from unmask.masks.local_snr import is_sounding, snr_classes
-from unmask.studies import tsne
 from unmask.studies.conditions import Result
 from unmask.studies.snr_separability.design import Data
 from unmask.training.snr_data import inputs_of, true_snr_db

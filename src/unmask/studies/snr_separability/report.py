@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from unmask.core.types import Array
 from unmask.masks.local_snr import FIXED_THRESHOLDS_DB
 from unmask.metrics.summary import Interval, mean_interval
 from unmask.reports.study import Claim, Plate, Report, Table, interval_text
-from unmask.stages import Array
 from unmask.studies.snr_separability import figures
 from unmask.studies.snr_separability.design import (
     CHECK_BANDS,

@@ -3,12 +3,12 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from unmask.files import PathLike, check_folder
+from unmask.analysis import tsne
+from unmask.core.files import PathLike, check_folder
+from unmask.core.progress import Progress, silent
+from unmask.core.tables import write_csv
 from unmask.masks.local_snr import check_classes, snr_classes
-from unmask.progress import Progress, silent
 from unmask.reports.study import Report
-from unmask.reports.tables import write_csv
-from unmask.studies import tsne
 from unmask.studies.conditions import Condition
 from unmask.studies.folder import StudyFolder
 from unmask.studies.snr_separability.classifiers import check, classify

@@ -7,11 +7,11 @@ from itertools import product
 
 import numpy as np
 
+from unmask.core.types import Array
 from unmask.features.modulation_spectrum import CENTRES_HZ
 from unmask.filterbanks.framing import WINDOWS_MS
 from unmask.metrics.summary import mean_interval
 from unmask.reports.study import Claim, interval_text
-from unmask.stages import Array
 from unmask.studies.window_duration.design import GMM, GMM_SVM, IBM, LOG_MMSE, MULTISCALE, NAMES
 from unmask.studies.window_duration.scores import (
     HIT_FA,

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from unmask.core.errors import UnmaskError
 from unmask.corpus.mixing import check_mixing
-from unmask.errors import UnmaskError
 from unmask.filterbanks.framing import WINDOWS_MS
 from unmask.training import may2015, multiscale
 

@@ -6,6 +6,7 @@ multiscale system and log-MMSE, and the longer ones, which need more sentences.
 
 from collections.abc import Iterator, Sequence
 
+from unmask.core.types import Array, Row
 from unmask.corpus.mixing import Mixture
 from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence
@@ -14,8 +15,8 @@ from unmask.features.log_ams import LogAms
 from unmask.masks.ideal import ideal_binary_mask
 from unmask.models.built_in import LOG_MMSE as LOG_MMSE_MODEL
 from unmask.models.model import Model
-from unmask.stages import Array, run_whole
-from unmask.studies.conditions import Condition, Result, Row
+from unmask.stages import run_whole
+from unmask.studies.conditions import Condition, Result
 from unmask.studies.evaluation import trials
 from unmask.studies.trial import Trial, label_scores
 from unmask.studies.window_duration.design import (
@@ -29,7 +30,7 @@ from unmask.studies.window_duration.design import (
 )
 from unmask.studies.window_duration.material import Material
 from unmask.training import may2015, multiscale
-from unmask.training.analysis import Analysis
+from unmask.training.analysed_mixture import Analysis
 
 DECIMALS = 6
 

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
+from unmask.core.progress import Progress
 from unmask.corpus.generated import generate_noise
 from unmask.corpus.mixing import MARGIN_S
 from unmask.corpus.noise import Noise, load_noise
@@ -20,9 +23,6 @@ from unmask.corpus.speech import (
     fingerprint,
     split_talkers,
 )
-from unmask.errors import UnmaskError
-from unmask.files import PathLike
-from unmask.progress import Progress
 from unmask.studies.evaluation import scorable
 from unmask.studies.window_duration.design import QUICK, RATE_HZ, Design
 

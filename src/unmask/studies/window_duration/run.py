@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from unmask.files import PathLike, check_folder
-from unmask.progress import Progress, silent
+from unmask.core.files import PathLike, check_folder
+from unmask.core.progress import Progress, silent
 from unmask.reports.study import Report
 from unmask.studies.folder import StudyFolder
 from unmask.studies.window_duration.design import PAPER, Design

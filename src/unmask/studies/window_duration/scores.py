@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unmask.core.types import Array, Row
 from unmask.corpus.speech import Sentence
 from unmask.features.modulation_spectrum import modulation_spectrum
 from unmask.metrics.summary import Interval, mean_interval
-from unmask.stages import Array, join
-from unmask.studies.conditions import Row
+from unmask.stages import join
 from unmask.studies.window_duration.design import MULTISCALE, PAPER_WINDOW_MS, RATE_HZ
 from unmask.studies.window_duration.material import Material
 

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from unmask.errors import UnmaskError
+from unmask.core.errors import UnmaskError
 
 if not (find_spec("torch") and find_spec("onnx")):
     raise UnmaskError('this recipe needs PyTorch: in the checkout, run pip install ".[train]"')

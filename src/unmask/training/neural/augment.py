@@ -9,7 +9,7 @@ import soxr
 from numpy.random import Generator
 from scipy import fft
 
-from unmask.stages import Array
+from unmask.core.types import Array
 from unmask.training.neural.pool import RATE_HZ
 
 # Codecs that keep the timing, so that the clean target still lines up.

@@ -10,8 +10,8 @@ import torch
 from google.protobuf.message import DecodeError
 from torch import nn
 
-from unmask.errors import UnmaskError
-from unmask.stages import Array
+from unmask.core.errors import UnmaskError
+from unmask.core.types import Array
 from unmask.training.neural.bands import BINS
 
 

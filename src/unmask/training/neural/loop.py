@@ -14,12 +14,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unmask.core.errors import UnmaskError
+from unmask.core.files import atomic_path
+from unmask.core.progress import Progress
 from unmask.corpus.mixing import Mixture
-from unmask.errors import UnmaskError
-from unmask.files import atomic_path
 from unmask.metrics.distortion import si_sdr
 from unmask.metrics.intelligibility import StoiReference
-from unmask.progress import Progress
 from unmask.training.neural.objective import Loss, TorchStft
 from unmask.training.neural.optimiser import optimisers
 from unmask.training.neural.scenes import Scenes

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from unmask.audio.reading import read_mono
+from unmask.core.errors import UnmaskError
+from unmask.core.files import atomic_path
+from unmask.core.progress import Progress
+from unmask.core.types import Array
 from unmask.corpus.speech import Utterance, fingerprint
-from unmask.errors import UnmaskError
-from unmask.files import atomic_path
-from unmask.progress import Progress
-from unmask.stages import Array
 
 RATE_HZ = 16000
 SHORTEST = RATE_HZ // 4

@@ -12,19 +12,20 @@ from typing import Any
 import numpy as np
 import torch
 
+from unmask.core.errors import UnmaskError
+from unmask.core.files import PathLike
+from unmask.core.progress import Progress
+from unmask.core.types import Array
 from unmask.corpus.speech import find_speech, fingerprint
-from unmask.errors import UnmaskError
 from unmask.features.spectrum import Spectrum
-from unmask.files import PathLike
 from unmask.models.file import load_model
 from unmask.models.model import Model
-from unmask.progress import Progress
-from unmask.stages import Array, Estimator
+from unmask.models.record import speech_record
+from unmask.stages import Estimator
 from unmask.training.neural.graph import load_weights, to_graph
 from unmask.training.neural.loop import Enhancer, Schedule, Trainer
 from unmask.training.neural.pool import hold_out_recordings, hold_out_talkers, load_pool
 from unmask.training.neural.scenes import Scenes, validation_mixtures
-from unmask.training.record import speech_record
 
 LEARNING_RATE = 5e-3
 ADAPTATION_RATE = 6e-4

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from unmask.core.types import Array
 from unmask.corpus.generated import crackling
 from unmask.corpus.mixing import Mixture, mix
-from unmask.stages import Array, join
+from unmask.stages import join
 from unmask.training.neural import augment
 from unmask.training.neural.augment import at_unit_rms, gain, log_uniform
 from unmask.training.neural.pool import RATE_HZ, Pool

@@ -1,0 +1,1 @@
+"""Looking into a recording: SNR maps, exported features and t-SNE."""

@@ -1,0 +1,1 @@
+"""General-purpose learners: small networks, RBMs and Gaussian mixtures."""
