@@ -4,9 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from unmask.cli import COMMANDS
 
@@ -103,6 +107,26 @@ def test_a_read_only_install_works_with_no_cache_and_no_home(wheel, tmp_path):
     assert float(gain) == pytest.approx(1, abs=0.01)
     assert Path(location).is_relative_to(site)
     assert (result.stderr, files_in(tmp_path)) == ("", before)
+
+
+def test_the_constraints_pin_every_dependency_within_its_bounds():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [
+        each for name, each in project["optional-dependencies"].items() if name != "benchmark"
+    ]
+    lines = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
+    # A line that names an index or a host is no requirement with a version, and fails here.
+    pinned = {
+        pin.name: str(pin.specifier).removeprefix("==")
+        for pin in (Requirement(line) for line in lines if not line.startswith("#"))
+        if not pin.marker or pin.marker.evaluate()
+    }
+    assert all(version[:1].isdigit() for version in pinned.values())
+    assert not [name for name in pinned if name.startswith(("torch", "nvidia", "cuda", "triton"))]
+    for needed in map(Requirement, chain(project["dependencies"], *extras)):
+        if needed.name != "torch" and (not needed.marker or needed.marker.evaluate()):
+            version = pinned.get(canonicalize_name(needed.name))
+            assert version and version in needed.specifier, f"{needed}: run python scripts/pin.py"
 
 
 def test_help_loads_no_numerical_library():
