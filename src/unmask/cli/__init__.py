@@ -21,11 +21,13 @@ from unmask.cli.noise import noise
 from unmask.cli.results import results
 from unmask.cli.score import score
 from unmask.cli.stimuli import stimuli
+from unmask.cli.stopping import stop_as_on_interrupt
 from unmask.cli.stream import stream
 from unmask.cli.study import study
 from unmask.cli.train import train
 from unmask.cli.units import features, snr
 from unmask.core.errors import UnmaskError
+from unmask.core.files import NO_ROOM
 
 app = typer.Typer(
     help="Pull speech out of noise, and show how it was done.",
@@ -79,7 +81,16 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="unmask")
-    except (UnmaskError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        with stop_as_on_interrupt():
+            app(prog_name="unmask")
+    except (UnmaskError, OSError, MemoryError) as error:
+        print(f"error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; ask for less, or close other programs"
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return f"the disk is full ({error.strerror}); make room, and run the same command again"
+    return str(error)

@@ -1,6 +1,7 @@
 """Writing files so that nothing is lost: no partial results, and no replaced inputs."""
 
 import codecs
+import errno
 import os
 import re
 import sys
@@ -13,6 +14,7 @@ from unmask.core.errors import UnmaskError
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".unmask-partial-"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 @contextmanager
