@@ -13,11 +13,13 @@ from .features.linear_ams import linear_ams as linear_ams
 from .features.log_ams import LogAms as LogAms
 from .features.log_ams import ams as ams
 from .features.modulation_spectrum import modulation_spectrum as modulation_spectrum
+from .features.spectrum import Spectrum as Spectrum
 from .filterbanks.gammatone import GammatoneBank as GammatoneBank
 from .filterbanks.gammatone import gammatone as gammatone
 from .filterbanks.gammatone_synthesis import GammatoneSynthesis as GammatoneSynthesis
 from .filterbanks.mel import MelBank as MelBank
 from .filterbanks.mel_synthesis import MelSynthesis as MelSynthesis
+from .filterbanks.stft import Stft as Stft
 from .listening.results import listening_results as listening_results
 from .listening.stimuli import make_stimuli as make_stimuli
 from .masks.ideal import ideal_binary_mask as ideal_binary_mask
@@ -39,10 +41,13 @@ from .models.export import export_model as export_model
 from .models.file import load_model as load_model
 from .models.file import save_model as save_model
 from .models.model import Model as Model
+from .models.registry import register_stage as register_stage
 from .models.stream import Stream as Stream
+from .stages import Grid as Grid
 from .stages import TimeFrequency as TimeFrequency
 from .studies.evaluation import evaluate as evaluate
 from .studies.window_duration.run import window_duration_study as window_duration_study
+from .training.recipes import register_recipe as register_recipe
 from .training.recipes import train as train
 
 __version__: str

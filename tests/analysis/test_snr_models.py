@@ -181,8 +181,8 @@ def test_bad_exports_are_refused_and_leave_nothing(cli, recording, tmp_path):
 
 def test_a_long_picture_averages_frames_and_keeps_their_times():
     grid = unmask.MelBank().grid
-    blocks = np.split(grid.times_s(30)[None], [4, 5, 17], axis=1)
-    coarse = _pooled(UnitBlocks(blocks, (1,), grid), 10)
+    blocks = np.split(np.tile(grid.times_s(30), (25, 1)), [4, 5, 17], axis=1)
+    coarse = _pooled(UnitBlocks(blocks, (25,), grid), 10)
     np.testing.assert_allclose(coarse.values[0], coarse.times_s)
 
 

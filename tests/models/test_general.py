@@ -113,6 +113,5 @@ def test_telemetry_is_off_for_the_users_own_import_of_onnx_runtime(monkeypatch):
 
 def test_a_damaged_network_is_refused():
     model = unmask.load_model("general")
-    broken = replace(model, estimator=replace(model.estimator, graph=model.estimator.graph[:999]))
     with pytest.raises(unmask.UnmaskError, match="network is damaged"):
-        unmask.enhance(np.ones(1000), 16000, broken)
+        replace(model, estimator=replace(model.estimator, graph=model.estimator.graph[:999]))

@@ -149,10 +149,12 @@ def test_sound_above_8_khz_follows_the_top_bands(model):
 
 
 @pytest.mark.parametrize("samples", [0, 1, 200_003])
-def test_the_route_for_many_channels_gives_the_same_sound(model, noisy, samples, monkeypatch):
+def test_a_second_analysis_for_many_channels_gives_the_same_sound(
+    model, noisy, samples, monkeypatch
+):
     x = np.resize(noisy, (2, samples))
     expected = unmask.enhance(x, RATE_HZ, model, max_attenuation_db=20)
-    monkeypatch.setattr(driver, "MOST_WAITING_SAMPLES", -1)
+    monkeypatch.setattr(driver, "MOST_SHARED_SAMPLES", -1)
     actual = unmask.enhance(x, RATE_HZ, model, max_attenuation_db=20)
     np.testing.assert_allclose(actual, expected, atol=1e-4)
 

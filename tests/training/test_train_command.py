@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from unmask.audio.writing import write
-from unmask.training.recipes import RECIPES
 
 
 @pytest.fixture
@@ -15,7 +14,7 @@ def data(tmp_path):
     return "--speech", tmp_path / "speech", "--noise", tmp_path / "noise"
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", ["may2015", "multiscale", "dbn", "local-snr", "general", "live"])
 def test_help_lists_the_options_that_a_recipe_takes(cli, data, tmp_path, recipe):
     if recipe in ("general", "live") and not (find_spec("torch") and find_spec("onnx")):
         pytest.skip("needs the train extra")

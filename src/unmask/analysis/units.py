@@ -7,13 +7,13 @@ import numpy as np
 
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
-from unmask.estimators.framewise import Framewise
 from unmask.features.linear_ams import Deltas, LinearAms
 from unmask.features.log_ams import LogAms
 from unmask.filterbanks.gammatone import GammatoneBank
 from unmask.filterbanks.mel import MelBank
 from unmask.models import driver
-from unmask.stages import Features, Grid, Replay, TimeFrequency, join
+from unmask.models.masker import PooledFeatures
+from unmask.stages import Features, Grid, Replay, TimeFrequency, join, run_blocks
 
 FEATURE_KINDS = ("linear", "log")
 
@@ -43,8 +43,8 @@ def feature_blocks(
 ) -> Iterator[Array]:
     """Features as an estimator would get them: normalised, and pooled over the channels."""
     replay = driver.at_rate(replay, rate_hz, working_hz, channels)
-    runner = driver.SharedMask(stage, Framewise(lambda same: same), working_hz, channels, replay)
-    yield from (block for block in driver.run(runner, replay()) if block.size)
+    runner = PooledFeatures(stage, working_hz, channels, replay)
+    yield from (block for block in run_blocks(runner, replay()) if block.size)
 
 
 def ams_blocks(
@@ -70,7 +70,7 @@ def ams_blocks(
     grid, ends = stage.grid(working_hz), ("", "_time_delta", "_band_delta") if deltas else ("",)
     suffixes = tuple(end for end in ends for _ in stage.modulation_hz)
     return UnitBlocks(
-        driver.run(Deltas(), blocks) if deltas else blocks,
+        run_blocks(Deltas(), blocks) if deltas else blocks,
         (len(grid.centres_hz), len(suffixes)),
         grid,
         np.tile(stage.modulation_hz, len(ends)),

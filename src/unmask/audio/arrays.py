@@ -11,6 +11,7 @@ from unmask.core.types import Array
 MIN_RATE_HZ = 8_000
 MAX_RATE_HZ = 192_000
 MAX_CHANNELS = 8
+MAX_SAMPLE = 1e10  # Above any unscaled integer sample, and far below where squares overflow.
 
 
 def as_audio(x: ArrayLike, name: str = "x") -> Array:
@@ -27,8 +28,8 @@ def as_audio(x: ArrayLike, name: str = "x") -> Array:
     if audio.dtype != np.float32:
         with np.errstate(over="ignore"):
             audio = audio.astype(np.float32)
-    if np.count_nonzero(np.isfinite(audio)) < audio.size:  # Quicker than all() on a live block.
-        raise UnmaskError(f"{name} holds NaN or infinite samples; remove or replace them")
+    if not (audio.size < 4096 and np.vdot(audio, audio) < MAX_SAMPLE):  # Quick, for a live block.
+        _check_values(audio, name)
     return audio
 
 
@@ -53,6 +54,17 @@ def check_rate(rate_hz: float) -> int:
             f"from {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz"
         )
     return int(rate_hz)
+
+
+def _check_values(audio: Array, name: str) -> None:
+    peak = np.maximum(audio.max(), -audio.min())
+    if not np.isfinite(peak):
+        raise UnmaskError(f"{name} holds NaN or infinite samples; remove or replace them")
+    if peak > MAX_SAMPLE:
+        raise UnmaskError(
+            f"{name} holds a sample of {peak:.1e}, where full scale is 1; "
+            "it is damaged, or was read in the wrong format"
+        )
 
 
 def _check_layout(shape: tuple[int, ...], name: str) -> None:

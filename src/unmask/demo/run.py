@@ -134,7 +134,7 @@ def _cards(
             "version": version,
             "sound": path.read_bytes(),
             "cochleagram": figures.png(figures.cochleagram(energy, loudest)),
-            "mask": version.mask and figures.png(figures.mask_picture(version.mask)),
+            "mask": version.mask is not None and figures.png(figures.mask_picture(version.mask)),
         }
         for version, path, energy in zip(versions, paths, energies, strict=True)
     ]

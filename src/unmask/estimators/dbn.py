@@ -14,26 +14,17 @@ from unmask.features.context import REACH, context_inputs
 from unmask.features.linear_ams import Deltas
 from unmask.learning.layers import Adam, Layers, Standardiser, one_hot, one_thread, softmax
 from unmask.learning.rbm import Rbm, pretrain
-from unmask.stages import Chain, Runner, WithContext, join
+from unmask.stages import Chain, Each, Grid, Runner, WithContext, check_bands, join
 
 BATCH = 128
 PATIENCE = 2  # Epochs in which no band gets better, after which fine-tuning stops.
 
 INPUTS: dict[str, tuple[Callable[[], Runner], int]] = {
-    "linear": (lambda: _Logarithm(), 0),
-    "linear+deltas": (lambda: Chain(_Logarithm(), Deltas()), 1),
+    "linear": (lambda: Each(compress), 0),
+    "linear+deltas": (lambda: Chain(Each(compress), Deltas()), 1),
     "context": (lambda: WithContext(context_inputs, REACH, REACH, zeros=True), REACH),
 }
 """What a network may see of linear AMS: how to start its runner, and how far that looks ahead."""
-
-
-class _Logarithm:
-    def process(self, block: Array) -> Array:
-        self._nothing = block[..., :0]
-        return compress(block)
-
-    def flush(self) -> Array:
-        return self._nothing
 
 
 def check_inputs(name: str) -> None:
@@ -54,6 +45,7 @@ class Dbn:
     inputs: str
     standardise: Standardiser
     layers: Layers
+    binary = True
 
     def __post_init__(self) -> None:
         check_inputs(self.inputs)
@@ -61,6 +53,10 @@ class Dbn:
     @property
     def lookahead_frames(self) -> int:
         return INPUTS[self.inputs][1]
+
+    def mask_grid(self, features: Grid) -> Grid:
+        check_bands("the DBN", len(self.layers.weights[0]), features)
+        return features
 
     def start(self) -> Chain:
         def decide(inputs: Array) -> Array:

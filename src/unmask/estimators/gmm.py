@@ -12,7 +12,7 @@ import numpy as np
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.learning.mixture import fit_mixture, posterior
-from unmask.stages import WithContext
+from unmask.stages import Grid, WithContext, check_bands
 
 
 def compress(features: Array) -> Array:
@@ -31,13 +31,17 @@ class Gmm:
     mean: Array
     scale: Array
     weights: Array
-    lookahead_frames = 0
+    binary = True
 
     def __post_init__(self) -> None:
         bands, dimensions = self.mean.shape
         terms = (dimensions + 1) * (dimensions + 2) // 2
         if self.scale.shape != self.mean.shape or self.weights.shape[::2] != (bands, terms):
             raise UnmaskError("the GMM's arrays do not fit one another")
+
+    def mask_grid(self, features: Grid) -> Grid:
+        check_bands("the GMM", len(self.mean), features)
+        return features
 
     def speech_probability(self, features: Array) -> Array:
         """The posterior probability of speech, (bands, frames)."""

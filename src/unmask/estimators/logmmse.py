@@ -12,7 +12,7 @@ import numpy as np
 from unmask.core.errors import UnmaskError
 from unmask.core.jit import kernel
 from unmask.core.types import Array
-from unmask.stages import join, run_whole
+from unmask.stages import Chain, Each, Grid, join, run_whole
 
 NOISE_TAU_S, PRESENCE_TAU_S, PRIOR_TAU_S = 0.0717, 0.152, 0.396
 SPEECH_SNR = 10**1.5  # The SNR that the tracker assumes where speech is present.
@@ -40,6 +40,7 @@ class LogMmse:
 
     hop_s: float = 0.016
     initial_s: float = 0.25
+    snr_limit_db = 60.0
 
     def __post_init__(self) -> None:
         if not (0 < self.hop_s <= 1 and 0 <= self.initial_s <= 60):
@@ -52,16 +53,25 @@ class LogMmse:
     def lookahead_frames(self) -> int:
         return round(self.initial_s / self.hop_s)
 
+    def mask_grid(self, features: Grid) -> Grid:
+        if abs(features.hop_s / self.hop_s - 1) > 0.1:  # Frames are whole samples at any rate.
+            raise UnmaskError(
+                f"hop_s={self.hop_s:g}, but the features have {features.describe_frames()}; "
+                f"give LogMmse(hop_s={features.hop_s:g})"
+            )
+        return features
+
     def start(self) -> "_Runner":
         return _Runner(self, 0)
 
-    def start_tracks(self) -> "_Runner":
-        """A runner that gives the three `Tracks`, (3, bins, frames)."""
-        return _Runner(self, slice(None))
+    def start_powers(self) -> Chain:
+        """The speech and noise that the prior SNR implies."""
+        tracks = _Runner(self, slice(1, 3))
+        return Chain(tracks, Each(lambda both: np.array([both[0] * both[1], both[1]])))
 
     def track(self, magnitudes: Array) -> Tracks:
         """The gain of each unit of one whole recording, and the estimates behind it."""
-        return Tracks(*run_whole(self.start_tracks(), magnitudes))
+        return Tracks(*run_whole(_Runner(self, slice(None)), magnitudes))
 
 
 class _Runner:

@@ -16,7 +16,7 @@ from unmask.core.progress import Progress, silent
 from unmask.core.types import Array
 from unmask.estimators.gmm import Gmm, compress
 from unmask.learning.layers import Adam, Layers, Standardiser, one_thread, sigmoid
-from unmask.stages import Chain, WithContext, join
+from unmask.stages import Chain, Grid, WithContext, join
 
 LOCAL_SIZES, ACROSS_SIZE, HEAD_SIZE = (48, 24), 96, 32
 BATCH_FRAMES = 128
@@ -105,6 +105,13 @@ class Multiscale:
     @property
     def lookahead_frames(self) -> int:
         return _reach(self.taps)[1]
+
+    @property
+    def binary(self) -> bool:
+        return not self.soft
+
+    def mask_grid(self, features: Grid) -> Grid:
+        return self.gmms[0].mask_grid(features)
 
     def start(self) -> Chain:
         return Chain(

@@ -7,25 +7,19 @@ from typing import Any
 import numpy as np
 
 from unmask.core.types import Array
+from unmask.estimators.network import Network
 from unmask.estimators.onnx_runtime import open_session
 
 MOST_FRAMES = 256  # The graph's running mean stays precise over so many.
 
 
 @dataclass(frozen=True, eq=False)
-class RecurrentNetwork:
+class RecurrentNetwork(Network):
     """`graph` is ONNX, from `magnitudes` and `state` to `mask` and `next_state`.
 
     Magnitudes and mask are (frames, 1, bins). The state is (1, 1, size) and starts as zeros.
     Frames of digital silence are passed over, since a long run of them would make it drift.
     """
-
-    graph: Array
-    lookahead_frames = 0
-
-    @cached_property
-    def session(self) -> Any:
-        return open_session(self.graph)
 
     @cached_property
     def one_frame_session(self) -> Any:

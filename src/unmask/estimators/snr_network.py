@@ -12,7 +12,7 @@ import numpy as np
 from unmask.core.types import Array
 from unmask.features.context import REACH, context_inputs, has_sound
 from unmask.learning.layers import Layers, Standardiser, one_hot, one_thread, softmax
-from unmask.stages import Chain, WithContext, join
+from unmask.stages import Chain, Each, Grid, WithContext, check_bands, join
 
 EDGES_DB = np.arange(-30, 31, 5, dtype=np.float32)
 """Of the intervals. One more class lies beyond each end, where estimates are clipped."""
@@ -35,6 +35,7 @@ class SnrNetwork:
     head: Layers
     log_prior: Array
     lookahead_frames = REACH
+    snr_limit_db = float(EDGES_DB[-1])
 
     @classmethod
     def untrained(cls, inputs: Array, log_prior: Array, rng: np.random.Generator) -> "SnrNetwork":
@@ -54,8 +55,18 @@ class SnrNetwork:
     def parameters(self) -> list[Array]:
         return self.encoder.parameters + self.trunk.parameters + self.head.parameters
 
+    def mask_grid(self, features: Grid) -> Grid:
+        check_bands("the SNR network", len(self.trunk.biases[-1]) // _MESSAGE, features)
+        return features
+
     def start(self) -> Chain:
-        return Chain(self.start_snr(), WithContext(lambda snr_db: 1 / (1 + 10 ** (-snr_db / 10))))
+        return Chain(self.start_snr(), Each(lambda snr_db: 1 / (1 + 10 ** (-snr_db / 10))))
+
+    def start_powers(self) -> Chain:
+        def powers(snr_db: Array) -> Array:  # It knows only their ratio, so the noise is 1.
+            return np.array([10 ** (snr_db.astype(float) / 10), np.ones_like(snr_db)])
+
+        return Chain(self.start_snr(), Each(powers))
 
     def start_snr(self) -> WithContext:
         """A runner from linear AMS to the SNR in dB, (bands, frames)."""

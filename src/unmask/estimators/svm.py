@@ -11,7 +11,7 @@ import numpy as np
 
 from unmask.core.types import Array
 from unmask.estimators.gmm import Gmm
-from unmask.stages import Chain, WithContext
+from unmask.stages import Chain, Grid, WithContext
 
 SIDE_BANDS = 4
 MOST_FRAMES = 20_000  # Ample for eleven weights; shorter windows give many more.
@@ -25,6 +25,10 @@ class GmmSvm:
     weights: Array
     thresholds: Array
     lookahead_frames = 1
+    binary = True
+
+    def mask_grid(self, features: Grid) -> Grid:
+        return self.gmm.mask_grid(features)
 
     def start(self) -> Chain:
         def decide(probabilities: Array) -> Array:

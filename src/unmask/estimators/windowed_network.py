@@ -1,27 +1,24 @@
 """A network that looks both ways in time, run on overlapping windows so that memory stays flat."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
-from unmask.estimators.onnx_runtime import open_session
+from unmask.estimators.network import Network
 from unmask.stages import join
 
 MAX_WINDOW_FRAMES = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class WindowedNetwork:
+class WindowedNetwork(Network):
     """`graph` is ONNX, from `magnitudes` to `mask`, both (frames, 1, bins).
 
     Where windows overlap, their masks are cross-faded, so each counts least at its own edge.
     """
 
-    graph: Array
     window_frames: int = 704
     overlap_frames: int = 64
 
@@ -35,10 +32,6 @@ class WindowedNetwork:
     @property
     def lookahead_frames(self) -> int:
         return self.window_frames
-
-    @cached_property
-    def session(self) -> Any:
-        return open_session(self.graph)
 
     def start(self) -> "_Runner":
         return _Runner(self)

@@ -49,6 +49,10 @@ class MultiscaleAms:
         ends = accumulate((len(stream.modulation_hz) for stream in self.streams), initial=0)
         return [range(*pair) for pair in pairwise(ends)]
 
+    @property
+    def lookahead_frames(self) -> int:
+        return reach(self.spans[-1])
+
     def grid(self, rate_hz: int) -> Grid:
         return self.streams[0].grid(rate_hz)
 
@@ -60,7 +64,7 @@ class MultiscaleAms:
         cutoffs_hz, centres_hz = np.array([hz[0] for hz in filters_hz]), filters_hz[-1][1:]
         filters = len(cutoffs_hz) + len(centres_hz)
         rows = [[low, *range(filters - len(hz) + 1, filters)] for low, hz in enumerate(filters_hz)]
-        margin = reach(self.spans[-1])
+        margin = self.lookahead_frames
 
         def each_window(rms: Array) -> Array:
             power, span, parts = rms**2, 1, []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from unmask.filterbanks.stft import Magnitudes, Stft
-from unmask.stages import Grid
+from unmask.stages import Grid, Runner, Synthesis, SynthesisRunner
 
 
 @dataclass(frozen=True)
@@ -17,3 +17,11 @@ class Spectrum:
 
     def start(self, rate_hz: int) -> Magnitudes:
         return Magnitudes(self.stft, rate_hz)
+
+    def start_with(
+        self, synthesis: Synthesis, rate_hz: int, channels: int
+    ) -> tuple[Runner, SynthesisRunner] | None:
+        if synthesis != self.stft:
+            return None
+        started = self.stft.start(rate_hz, channels)
+        return started.share_analysis(), started

@@ -21,7 +21,7 @@ def hop_samples(window_ms: float, rate_hz: int) -> int:
 
 def frame_grid(bank: GammatoneBank, window_ms: float) -> Grid:
     hop_s = hop_samples(window_ms, bank.rate_hz) / bank.rate_hz
-    return Grid(bank.centres_hz, hop_s * HOPS_PER_WINDOW / 2, hop_s)
+    return Grid(bank.centres_hz, hop_s * HOPS_PER_WINDOW / 2, hop_s, bank.rate_hz)
 
 
 class SubbandEnergy:

@@ -56,7 +56,7 @@ class MelBank:
 
     @property
     def grid(self) -> Grid:
-        return Grid(self.centres_hz, HOP / ENVELOPE_HZ, HOP / ENVELOPE_HZ)
+        return Grid(self.centres_hz, HOP / ENVELOPE_HZ, HOP / ENVELOPE_HZ, self.rate_hz)
 
     def frames(self, samples: int) -> int:
         return max(0, (samples * ENVELOPE_HZ // self.rate_hz - _REACH) // HOP - 1)

@@ -4,6 +4,7 @@ Windows are set in milliseconds, so bins lie about 1 / window apart at any rate,
 bins up to 8 kHz fits every recording with no resampling.
 """
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
-from unmask.stages import Grid, join, run_whole, top_gain
+from unmask.stages import Export, Grid, join, run_whole
 
 TOP_KHZ = 8
 
@@ -68,8 +69,17 @@ class Stft:
     def unit_energy(self, x: Array, rate_hz: int) -> Array:
         return run_whole(Magnitudes(self, rate_hz), x) ** 2
 
+    def has_treble(self, rate_hz: int) -> bool:
+        return len(self.windows(rate_hz).analysis) // 2 + 1 > self.bins
+
     def start(self, rate_hz: int, channels: int) -> "OverlapAdd":
         return OverlapAdd(self, rate_hz, channels)
+
+    def export(self, rate_hz: int, features: Array) -> Export:
+        analysis, synthesis, hop = self.windows(rate_hz)
+        sizes = {"fft_size": len(analysis), "hop": hop, "synthesis_window_length": len(synthesis)}
+        windows = {"analysis_window": analysis.tolist(), "synthesis_window": synthesis.tolist()}
+        return Export(sizes | windows)
 
 
 @cache
@@ -163,6 +173,8 @@ class Magnitudes:
 
 
 class OverlapAdd:
+    """Bins above the mask's last row follow that row."""
+
     def __init__(self, stft: Stft, rate_hz: int, channels: int) -> None:
         self._analysis = Magnitudes(stft, rate_hz, (channels,), self._keep)
         self._framer, self._is_shared = self._analysis.framer, False
@@ -171,6 +183,7 @@ class OverlapAdd:
         self._nothing = np.empty((channels, 0), np.float32)
         self._spectra = self._framer.process(self._nothing)
         self._mask = np.empty((stft.bins, 0), np.float32)
+        self._audio: deque[Array] = deque()  # It waits for its mask in less room than its spectra.
         self._tail: Array = np.zeros((channels, len(self._window) - self._hop), np.float32)
         self._position = 0 if stft.voicebox else -self._tail.shape[1]
 
@@ -180,16 +193,19 @@ class OverlapAdd:
         return self._analysis
 
     def process(self, audio: Array, mask: Array) -> Array:
-        if not self._is_shared:
-            self._keep(self._framer.process(audio))
         if mask.size:
             self._mask = join(self._mask, mask) if self._mask.size else mask
+        if audio.size and not self._is_shared:
+            self._audio.append(audio)
+        while self._audio and self._spectra.shape[1] < self._mask.shape[1]:
+            self._keep(self._framer.process(self._audio.popleft()))
         return self._rebuild()
 
     def flush(self) -> Array:
-        remaining = max(0, self._framer.samples - max(self._position, 0))
         if not self._is_shared:
+            self._keep(self._framer.process(join(self._nothing, *self._audio)))
             self._keep(self._framer.flush())
+        remaining = max(0, self._framer.samples - max(self._position, 0))
         missing = max(0, self._spectra.shape[1] - self._mask.shape[1])
         if self._mask.size:
             self._mask = np.pad(self._mask, ((0, 0), (0, missing)), "edge")
@@ -210,7 +226,7 @@ class OverlapAdd:
         mask, self._mask = self._mask[:, :count], self._mask[:, count:]
         if spectra.shape[2] > self._bins:
             above = spectra[..., self._bins :]
-            above *= top_gain(mask)[:, None]
+            above *= mask[-1:].T
         within = spectra[..., : self._bins]
         within *= mask[: self._bins].T
         frames = np.fft.irfft(spectra, norm="forward")[..., -len(self._window) :] * self._window

@@ -8,7 +8,7 @@ from unmask.audio.resampling import resample
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
-from unmask.stages import Synthesis, TimeFrequency
+from unmask.stages import Synthesis, TimeFrequency, units_of
 
 PAPER_UNITS = GammatoneSynthesis()
 CRITERION_DB = -5.0
@@ -18,7 +18,7 @@ def unit_energy(x: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS) 
     """The energy of one channel in each time-frequency unit of a synthesis."""
     working_hz = synthesis.working_rate_hz(check_rate(rate_hz))
     energy = synthesis.unit_energy(resample(as_mono(x), rate_hz, working_hz), working_hz)
-    return TimeFrequency(energy, synthesis.grid(working_hz))
+    return TimeFrequency(energy, units_of(synthesis, rate_hz))
 
 
 def ideal_binary_mask(

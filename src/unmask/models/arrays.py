@@ -8,10 +8,15 @@ from numpy.typing import ArrayLike
 from unmask.audio.arrays import as_audio, check_rate
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
+from unmask.filterbanks.stft import Stft
 from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
-from unmask.models.model import check_floor
-from unmask.stages import Synthesis, TimeFrequency, join
+from unmask.models.masker import Masker
+from unmask.models.model import FLOOR, check_floor
+from unmask.stages import Grid, Synthesis, TimeFrequency, join, run_blocks, units_of
+
+SPARE_FRAMES = 8
+"""How far a mask's length may be out: conventions for the last window differ between programs."""
 
 
 def enhance(
@@ -25,6 +30,11 @@ def enhance(
 
     `model` is a shipped model's name, a model file or a `Model`. Channels share one mask.
     `max_attenuation_db` limits how far anything is turned down; 0 returns the input.
+
+    >>> hiss = np.random.default_rng(0).normal(0, 0.1, 16000)
+    >>> cleaned = enhance(hiss, 16000, "logmmse", max_attenuation_db=12)
+    >>> cleaned.shape, bool(cleaned.std() < 0.5 * hiss.std())
+    ((16000,), True)
     """
     audio = as_audio(x)
     channels = np.atleast_2d(audio)
@@ -36,13 +46,20 @@ def enhance(
 
 
 def estimate_mask(x: ArrayLike, rate_hz: int, model: ModelSource = "general") -> TimeFrequency:
-    """The mask that `enhance` would apply, (bands, frames), before its floor."""
+    """The gains that `enhance` would apply, (bands, frames), before its floor.
+
+    `x` is (samples,) or (channels, samples), and `model` as for `enhance`. The mask remembers the
+    model's synthesis and floor, so `apply_mask` needs neither.
+
+    >>> estimate_mask(np.zeros(16000), 16000, "logmmse")
+    <TimeFrequency (257, 62) float32: 257 bands from 0 to 8000 Hz, a frame every 16 ms from 16 ms>
+    """
     audio, model = np.atleast_2d(as_audio(x)), load_model(model)
-    working_hz = model.synthesis.working_rate_hz(check_rate(rate_hz))
+    rate_hz = check_rate(rate_hz)
+    working_hz = model.synthesis.working_rate_hz(rate_hz)
     replay = driver.at_rate(driver.blocks_of(audio), rate_hz, working_hz, len(audio))
-    masker = driver.SharedMask(model.features, model.estimator, working_hz, len(audio), replay)
-    blocks = [masker.process(audio[:, :0]), *driver.run(masker, replay())]
-    return TimeFrequency(join(*blocks), model.synthesis.grid(working_hz))
+    blocks = run_blocks(Masker(model, working_hz, len(audio), replay), replay())
+    return TimeFrequency(join(*blocks), model.grid(rate_hz), model.floor)
 
 
 def apply_mask(
@@ -50,47 +67,82 @@ def apply_mask(
     rate_hz: int,
     mask: ArrayLike,
     synthesis: Synthesis | None = None,
-    floor: float = 0.1,
+    floor: float | None = None,
 ) -> Array:
-    """Weight audio by gains, (bands, frames), on the units of `synthesis`, and rebuild it.
+    """Weight audio by real gains, (bands, frames), and rebuild it with the same shape and timing.
 
-    The default units are the paper's gammatone bands.
+    A `TimeFrequency` is applied at its own times and bands, by the synthesis that it was made for.
+    If `synthesis` or the rate give other units, it is interpolated onto them. A plain array must
+    lie on the units of `synthesis`, by default paper A's 31 gammatone bands every 8 ms. `floor` is
+    the lowest gain: by default that of the model that estimated the mask, or else 0.1.
+
+    >>> hiss = np.random.default_rng(0).normal(0, 0.1, 16000)
+    >>> mask = estimate_mask(hiss, 16000, "logmmse")
+    >>> np.allclose(apply_mask(hiss, 16000, mask), enhance(hiss, 16000, "logmmse"))
+    True
     """
-    if synthesis is None:
-        from unmask.masks.ideal import PAPER_UNITS  # It loads Numba, which `enhance` may not need.
-
-        synthesis = PAPER_UNITS
-    audio, gains = as_audio(x), np.asarray(mask, np.float32)
+    audio, rate_hz = as_audio(x), check_rate(rate_hz)
     channels = np.atleast_2d(audio)
-    grid = synthesis.grid(synthesis.working_rate_hz(check_rate(rate_hz)))
+    own = mask if isinstance(mask, TimeFrequency) else None
+    synthesis = synthesis or _synthesis_for(None if own is None else own.grid)
+    if floor is None:
+        floor = FLOOR if own is None or own.floor is None else own.floor
+    grid = units_of(synthesis, rate_hz)
+    gains = _gains_on(grid, mask, audio.shape[-1] / rate_hz)
+    given = _Given(gains, grid.hop_s * synthesis.working_rate_hz(rate_hz))
+    masking = driver.Masking(given, synthesis, check_floor(floor), rate_hz, len(channels))
+    return _gather(masking.run(driver.blocks_of(channels)()), audio.shape)
+
+
+def _synthesis_for(grid: Grid | None) -> Synthesis:
+    if grid and grid.synthesis:
+        return grid.synthesis
+    from unmask.masks.ideal import PAPER_UNITS  # It loads Numba, which `enhance` may not need.
+
+    if grid is None or grid.matches(units_of(PAPER_UNITS, 16000)):
+        return PAPER_UNITS
+    return Stft(2 * int(np.clip(round(1000 * grid.hop_s), 1, 128)))  # With frames as close.
+
+
+def _gains_on(grid: Grid, mask: ArrayLike, duration_s: float) -> Array:
+    """A mask's values on these units, if they can be gains for so long a recording."""
+    gains = np.asarray(mask)
+    if gains.dtype.kind not in "fiub":
+        raise UnmaskError(f"the mask must hold real gains, not {gains.dtype}; try abs(mask)")
+    if not np.isfinite(gains).all():
+        raise UnmaskError("the mask holds NaN or infinite values")
     bands = len(grid.centres_hz)
-    frames = max(0, int((audio.shape[-1] / rate_hz - 2 * grid.start_s) / grid.hop_s) + 1)
-    # Conventions for the last window differ between programs, so a few frames either way pass.
-    if gains.ndim != 2 or len(gains) != bands or abs(gains.shape[1] - frames) > 8:
+    frames = max(0, int((duration_s - 2 * grid.start_s) / grid.hop_s) + 1)
+    if isinstance(mask, TimeFrequency) and gains.ndim == 2 and gains.size:
+        first_s, last_s = mask.times_s[[0, -1]]
+        if max(abs(first_s), abs(last_s - duration_s)) > (SPARE_FRAMES + 2) * mask.grid.hop_s:
+            raise UnmaskError(
+                f"the mask runs from {first_s:.2f} to {last_s:.2f} s, but the audio from 0 to "
+                f"{duration_s:.2f} s; give the recording that the mask was made for"
+            )
+        if not mask.grid.matches(grid):
+            gains = mask.on(grid, frames + 1).values
+    elif gains.ndim != 2 or len(gains) != bands or abs(gains.shape[1] - frames) > SPARE_FRAMES:
         raise UnmaskError(
             f"the mask is shaped {gains.shape}, but this audio and synthesis have about "
             f"({bands}, {frames}) units; give the synthesis that the mask was made for"
         )
-    if not np.isfinite(gains).all():
-        raise UnmaskError("the mask holds NaN or infinite values")
-    runner = driver.Masking(
-        lambda _: _Given(gains), synthesis, check_floor(floor), rate_hz, len(channels)
-    )
-    return _gather(driver.run(runner, driver.blocks_of(channels)()), audio.shape)
+    return gains.astype(np.float32, copy=False)
 
 
 class _Given:
-    """Stands in for an estimator: hands over a ready mask."""
+    """Stands in for a masker: hands over a ready mask at the pace of the audio."""
 
-    def __init__(self, mask: Array) -> None:
-        self._mask = mask
+    def __init__(self, mask: Array, hop: float) -> None:
+        self._mask, self._hop, self._samples, self._frames = mask, hop, 0, 0
 
     def process(self, block: Array) -> Array:
-        return self.flush()
+        self._samples += block.shape[1]
+        first, self._frames = self._frames, int(self._samples / self._hop)
+        return self._mask[:, first : self._frames]
 
     def flush(self) -> Array:
-        mask, self._mask = self._mask, self._mask[:, :0]
-        return mask
+        return self._mask[:, self._frames :]
 
 
 def _gather(blocks: Iterable[Array], shape: tuple[int, ...]) -> Array:

@@ -1,36 +1,32 @@
 """The one driver: it runs a model's stages on arrays, files and live streams.
 
-It alone resamples, shares a mask between channels and limits the attenuation.
+It alone resamples, limits the attenuation and decides the gain of sound above a mask's range.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from typing import cast
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from unmask.audio.resampling import Resampler
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
-from unmask.features.spectrum import Spectrum
-from unmask.filterbanks.stft import OverlapAdd
-from unmask.models.high_band import HighBand
+from unmask.models.masker import Masker
 from unmask.models.model import Model
+from unmask.models.other_rate import OtherRate
 from unmask.stages import (
-    Estimator,
-    Features,
-    Normalised,
     Replay,
     Runner,
+    SharesAnalysis,
     Synthesis,
     SynthesisRunner,
-    join,
+    TakesTreble,
+    run_blocks,
     run_whole,
 )
 
 BLOCK = 1 << 17
-MOST_WAITING_SAMPLES = 1_500_000
+MOST_SHARED_SAMPLES = 1_500_000
+"""An analysis takes more room than its audio, so one that would wait longer is made again."""
 
 
 def blocks_of(audio: Array) -> Replay:
@@ -38,16 +34,10 @@ def blocks_of(audio: Array) -> Replay:
     return lambda: (audio[:, start : start + BLOCK] for start in range(0, audio.shape[1], BLOCK))
 
 
-def run(runner: Runner, blocks: Iterable[Array]) -> Iterator[Array]:
-    for block in blocks:
-        yield runner.process(block)
-    yield runner.flush()
-
-
 def at_rate(replay: Replay, rate_hz: int, working_hz: int, channels: int) -> Replay:
     if rate_hz == working_hz:
         return replay
-    return lambda: run(Resampler(rate_hz, working_hz, channels), replay())
+    return lambda: run_blocks(Resampler(rate_hz, working_hz, channels), replay())
 
 
 def floor_for(model: Model, max_attenuation_db: float | None) -> float:
@@ -58,168 +48,96 @@ def floor_for(model: Model, max_attenuation_db: float | None) -> float:
     return 10 ** (-max_attenuation_db / 20)
 
 
-class SharedMask:
-    """Audio at the working rate, (channels, samples), to one mask for all channels.
-
-    Features are pooled, not the audio: a sum of channels cancels speech that reaches them at
-    different times or in opposite phase. `analysis` gives all channels' features, if the synthesis
-    works them out anyway.
-    """
-
-    def __init__(
-        self,
-        features: Features,
-        estimator: Estimator,
-        rate_hz: int,
-        channels: int,
-        replay: Replay | None,
-        analysis: Runner | None = None,
-    ) -> None:
-        self._divisor = None
-        if isinstance(features, Normalised):
-            if replay is None:
-                raise UnmaskError(
-                    "this model needs the whole recording first, so it cannot stream; "
-                    'use the model "live"'
-                )
-            each = [partial(_channel, replay, channel) for channel in range(channels)]
-            self._divisor = _pool(np.array([features.divisor(one, rate_hz) for one in each]))
-        self._analysis = analysis or _EachChannel(
-            [features.start(rate_hz) for _ in range(channels)]
-        )
-        self._estimator = estimator.start()
-
-    def process(self, block: Array) -> Array:
-        return self._estimator.process(self._normalise(self._analysis.process(block)))
-
-    def flush(self) -> Array:
-        return run_whole(self._estimator, self._normalise(self._analysis.flush()))
-
-    def _normalise(self, each: Array) -> Array:
-        return _pool(each) if self._divisor is None else _pool(each) / self._divisor
-
-
-class _EachChannel:
-    def __init__(self, runners: list[Runner]) -> None:
-        self._runners = runners
-
-    def process(self, block: Array) -> Array:
-        return np.array([runner.process(block[i]) for i, runner in enumerate(self._runners)])
-
-    def flush(self) -> Array:
-        return np.array([runner.flush() for runner in self._runners])
-
-
-def _channel(replay: Replay, channel: int) -> Iterator[Array]:
-    return (block[channel] for block in replay())
-
-
-def _pool(each: Array) -> Array:
-    return each[0] if len(each) == 1 else np.sqrt(np.mean(np.square(each), axis=0))
+def treble_gain(mask: Array) -> Array:
+    """The gain of sound above a mask's range, (1, frames): the mean of its top eighth of bands."""
+    bands = max(1, len(mask) // 8)
+    return np.add.reduce(mask[-bands:], keepdims=True) / bands
 
 
 class Masking:
     """Audio, (channels, samples) at any rate, to masked audio with the same rate and timing.
 
-    `start_masker`, given the running synthesis, starts what turns audio at its rate into the mask.
+    `masker` turns audio at the working rate into the mask. `started` is the synthesis's runner, if
+    the masker shares its analysis. `newest_mask` has the frames that the last block brought, before
+    the floor.
     """
 
     def __init__(
         self,
-        start_masker: Callable[[SynthesisRunner], Runner],
+        masker: Runner,
         synthesis: Synthesis,
         floor: float,
         rate_hz: int,
         channels: int,
+        started: SynthesisRunner | None = None,
     ) -> None:
         working_hz = synthesis.working_rate_hz(rate_hz)
-        self._synthesis = synthesis.start(working_hz, channels)
-        self._masker, self._floor = start_masker(self._synthesis), float(floor)
-        self._nothing = np.empty((channels, 0), np.float32)
+        grid = synthesis.grid(working_hz)
+        self._masker, self._floor = masker, float(floor)
+        self._synthesis = started or synthesis.start(working_hz, channels)
+        self._has_treble = isinstance(synthesis, TakesTreble) and synthesis.has_treble(working_hz)
         self._other_rate = (
-            HighBand(rate_hz, working_hz, channels, synthesis.grid(working_hz))
-            if working_hz != rate_hz
-            else None
+            OtherRate(rate_hz, working_hz, channels, grid) if working_hz != rate_hz else None
         )
+        self._frames_at_once = int(BLOCK / (grid.hop_s * rate_hz)) + 2
+        self._nothing = np.empty((channels, 0), np.float32)
+        self.newest_mask = np.empty((len(grid.centres_hz), 0), np.float32)
 
-    def process(self, block: Array) -> Array:
+    def run(self, blocks: Iterable[Array]) -> Iterator[Array]:
+        """Pass a whole recording through."""
+        for block in blocks:
+            yield from self.feed(block)
+        yield from self.feed(self._nothing, last=True)
+
+    def feed(self, block: Array, last: bool = False) -> Iterator[Array]:
+        """Take the next block, and give the audio that is now final.
+
+        An estimator that looks far ahead gives many seconds of mask at once. They are rebuilt a
+        block at a time, which keeps memory flat.
+        """
         if self._other_rate:
-            block = self._other_rate.down(block)
-        mask = self._masker.process(block)
+            block = self._other_rate.down(block, last)
+        mask = run_whole(self._masker, block) if last else self._masker.process(block)
+        self.newest_mask = mask
         if self._floor:
             mask = np.maximum(mask, self._floor)
-        masked = self._synthesis.process(block, mask)
-        return self._other_rate.up(masked, mask) if self._other_rate else masked
+        while mask.shape[-1] > self._frames_at_once:
+            yield self._rebuild(block, mask[..., : self._frames_at_once])
+            block, mask = self._nothing, mask[..., self._frames_at_once :]
+        yield self._rebuild(block, mask)
+        if last:
+            rest = self._synthesis.flush()
+            yield self._other_rate.up(rest, mask[0, :0], last) if self._other_rate else rest
 
-    def flush(self) -> Array:
-        block = (
-            self._other_rate.down(self._nothing, last=True) if self._other_rate else self._nothing
-        )
-        mask = np.maximum(run_whole(self._masker, block), self._floor)
-        masked = join(self._synthesis.process(block, mask), self._synthesis.flush())
-        return self._other_rate.up(masked, mask, last=True) if self._other_rate else masked
+    def _rebuild(self, block: Array, mask: Array) -> Array:
+        if not (self._has_treble or self._other_rate):
+            return self._synthesis.process(block, mask)
+        treble = treble_gain(mask)
+        gains = np.concatenate((mask, treble)) if self._has_treble else mask
+        masked = self._synthesis.process(block, gains)
+        return self._other_rate.up(masked, treble[0]) if self._other_rate else masked
 
 
 def start_model(
-    model: Model, rate_hz: int, channels: int, floor: float, replay: Replay | None = None
+    model: Model, rate_hz: int, channels: int, floor: float, replay: Replay = tuple
 ) -> Masking:
-    """A runner for one recording. `replay` serves the models that need a first pass."""
+    """Start a model on one recording. If it needs a first pass, that is made now, over `replay`."""
     working_hz = model.synthesis.working_rate_hz(rate_hz)
-    replay = replay and at_rate(replay, rate_hz, working_hz, channels)
-
-    def start_masker(synthesis: SynthesisRunner) -> SharedMask:
-        analysis = None
-        if isinstance(model.features, Spectrum) and model.features.stft == model.synthesis:
-            analysis = cast(OverlapAdd, synthesis).share_analysis()
-        return SharedMask(model.features, model.estimator, working_hz, channels, replay, analysis)
-
-    return Masking(start_masker, model.synthesis, floor, rate_hz, channels)
+    waiting = model.lookahead_frames * model.grid(rate_hz).hop_s * working_hz * channels
+    shared = None
+    if isinstance(model.features, SharesAnalysis) and waiting <= MOST_SHARED_SAMPLES:
+        shared = model.features.start_with(model.synthesis, working_hz, channels)
+    analysis, started = shared or (None, None)
+    replay = at_rate(replay, rate_hz, working_hz, channels)
+    masker = Masker(model, working_hz, channels, replay, analysis)
+    return Masking(masker, model.synthesis, floor, rate_hz, channels, started)
 
 
 def enhance_blocks(
     replay: Replay, rate_hz: int, channels: int, model: Model, max_attenuation_db: float | None
 ) -> Iterable[Array]:
-    """Clean a recording of any length, block by block."""
+    """Clean a recording of any length, block by block. Any first pass is over when it returns."""
     floor = floor_for(model, max_attenuation_db)
     if floor == 1:
         return replay()
-    working_hz = model.synthesis.working_rate_hz(rate_hz)
-    hop = model.synthesis.grid(working_hz).hop_s * working_hz
-    waiting = model.estimator.lookahead_frames * hop * channels
-    if working_hz == rate_hz and waiting > MOST_WAITING_SAMPLES:
-        masker = SharedMask(model.features, model.estimator, rate_hz, channels, replay)
-        synthesis = model.synthesis.start(rate_hz, channels)
-        return _behind_the_mask(masker, synthesis, floor, hop, channels, replay())
-    return run(start_model(model, rate_hz, channels, floor, replay), replay())
-
-
-def _behind_the_mask(
-    masker: Runner,
-    synthesis: SynthesisRunner,
-    floor: float,
-    hop: float,
-    channels: int,
-    blocks: Iterable[Array],
-) -> Iterator[Array]:
-    """As `Masking`, but a block enters the synthesis only once its mask is known.
-
-    That costs a second analysis. It saves most of the memory where a long look-ahead meets a high
-    rate and many channels, since the synthesis then never rebuilds many seconds at once.
-    """
-    waiting: deque[Array] = deque()
-
-    def arriving() -> Iterator[Array]:
-        for block in blocks:
-            waiting.append(block)
-            yield block
-
-    covered, nothing = 0.0, np.empty((channels, 0), np.float32)
-    for mask in run(masker, arriving()):
-        covered += mask.shape[1] * hop
-        yield synthesis.process(nothing, np.maximum(mask, np.float32(floor)))
-        while waiting and waiting[0].shape[1] <= covered:
-            covered -= waiting[0].shape[1]
-            yield synthesis.process(waiting.popleft(), mask[:, :0])
-    for block in waiting:
-        yield synthesis.process(block, mask[:, :0])
-    yield synthesis.flush()
+    return start_model(model, rate_hz, channels, floor, replay).run(replay())

@@ -1,6 +1,8 @@
 """What someone needs to port a network to a device."""
 
+import io
 import json
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,60 +11,47 @@ import numpy as np
 from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike, atomic_path, check_output
 from unmask.core.types import Array
-from unmask.filterbanks.stft import Stft
 from unmask.models.arrays import enhance
 from unmask.models.file import ModelSource, load_model
-from unmask.stages import run_whole
+from unmask.stages import Exports, run_whole
 
 RATE_HZ = 16000
-GRAPH, SETTINGS, EXAMPLE = "model.onnx", "settings.json", "example.npz"
+SETTINGS, EXAMPLE = "settings.json", "example.npz"
 
 
 def export_model(source: ModelSource, folder: PathLike, *, overwrite: bool = False) -> list[Path]:
-    """Write the ONNX graph, the settings around it, and one input with its expected output."""
+    """Write a network's ONNX graph, the settings around it, and one input with its output.
+
+    `source` is a shipped model's name, a model file or a `Model`. Files that are already in
+    `folder` are replaced only with `overwrite`. Gives the paths written.
+
+    >>> [path.name for path in export_model("live", "for-the-device")][:1]
+    ['model.onnx']
+    """
     model = load_model(source)
-    stft, session = model.synthesis, getattr(model.estimator, "session", None)
-    if session is None or not isinstance(stft, Stft):
+    if not (isinstance(model.estimator, Exports) and isinstance(model.synthesis, Exports)):
         raise UnmaskError(
             "only a network can be exported: the model live or general, or one like it"
         )
-    paths = [Path(folder, name) for name in (GRAPH, SETTINGS, EXAMPLE)]
+    audio = _example_audio()
+    features = run_whole(model.features.start(RATE_HZ), audio)
+    latency = model.latency_samples(RATE_HZ)
+    settings = {"rate_hz": RATE_HZ, "latency_samples": latency, "floor": model.floor}
+    example: dict[str, Any] = {"audio": audio, "cleaned": enhance(audio, RATE_HZ, model)}
+    files: dict[str, bytes] = {}
+    for stage in model.estimator, model.synthesis:
+        part = stage.export(RATE_HZ, features)
+        settings |= part.settings
+        example |= part.example
+        files |= part.files
+    np.savez(arrays := io.BytesIO(), **example)
+    files |= {SETTINGS: json.dumps(settings, indent=1).encode(), EXAMPLE: arrays.getvalue()}
+    paths = [Path(folder, name) for name in files]
     for path in paths:
         check_output(path, overwrite=overwrite)
-
-    audio = _example_audio()
-    magnitudes = run_whole(model.features.start(RATE_HZ), audio).T[:, None]
-    inputs = {"magnitudes": np.ascontiguousarray(magnitudes)}
-    inputs |= {state.name: np.zeros(state.shape, np.float32) for state in session.get_inputs()[1:]}
-    names = [output.name for output in session.get_outputs()]
-    outputs = dict(zip(names, session.run(names, inputs), strict=True))
-    analysis, synthesis, hop = stft.windows(RATE_HZ)
-    settings = {
-        "rate_hz": RATE_HZ,
-        "fft_size": len(analysis),
-        "hop": hop,
-        "synthesis_window_length": len(synthesis),
-        "latency_samples": stft.lookahead(RATE_HZ) + hop * model.estimator.lookahead_frames,
-        "floor": model.floor,
-        "inputs": {port.name: port.shape for port in session.get_inputs()},
-        "outputs": {name: ["frames", 1, stft.bins] for name in names[:1]}
-        | {name: list(outputs[name].shape) for name in names[1:]},
-        "network": {
-            key: value for key, value in vars(model.estimator).items() if type(value) is int
-        },
-        "analysis_window": analysis.tolist(),
-        "synthesis_window": synthesis.tolist(),
-    }
-    example: dict[str, Any] = inputs | outputs
-    example |= {"audio": audio, "cleaned": enhance(audio, RATE_HZ, model)}
-    with (
-        atomic_path(paths[0]) as graph,
-        atomic_path(paths[1]) as text,
-        atomic_path(paths[2]) as data,
-    ):
-        graph.write_bytes(vars(model.estimator)["graph"].tobytes())
-        text.write_text(json.dumps(settings, indent=1))
-        np.savez(data, **example)
+    with ExitStack() as stack:
+        for path in paths:
+            stack.enter_context(atomic_path(path)).write_bytes(files[path.name])
     return paths
 
 

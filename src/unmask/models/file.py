@@ -23,46 +23,28 @@ from unmask.core.errors import UnmaskError
 from unmask.core.files import atomic_path
 from unmask.core.types import Array
 from unmask.models.model import Model
+from unmask.models.registry import STAGES
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 << 20
 MAX_JSON_BYTES = 32 << 20
 SHIPPED = Path(__file__).parent / "shipped"
 
-# Names and their settings are part of the format: a change needs a new version and a migration.
-STAGES = {
-    "model": "unmask.models.model:Model",
-    "gammatone-bank": "unmask.filterbanks.gammatone:GammatoneBank",
-    "gammatone-synthesis": "unmask.filterbanks.gammatone_synthesis:GammatoneSynthesis",
-    "log-ams": "unmask.features.log_ams:LogAms",
-    "stft": "unmask.filterbanks.stft:Stft",
-    "spectrum": "unmask.features.spectrum:Spectrum",
-    "recurrent-network": "unmask.estimators.recurrent_network:RecurrentNetwork",
-    "windowed-network": "unmask.estimators.windowed_network:WindowedNetwork",
-    "mel-bank": "unmask.filterbanks.mel:MelBank",
-    "mel-synthesis": "unmask.filterbanks.mel_synthesis:MelSynthesis",
-    "linear-ams": "unmask.features.linear_ams:LinearAms",
-    "layers": "unmask.learning.layers:Layers",
-    "standardiser": "unmask.learning.layers:Standardiser",
-    "dbn": "unmask.estimators.dbn:Dbn",
-    "snr-network": "unmask.estimators.snr_network:SnrNetwork",
-    "gmm": "unmask.estimators.gmm:Gmm",
-    "gmm-svm": "unmask.estimators.svm:GmmSvm",
-    "multiscale-ams": "unmask.features.multiscale_ams:MultiscaleAms",
-    "multiscale": "unmask.estimators.multiscale:Multiscale",
-    "combiner": "unmask.estimators.multiscale:Combiner",
-    "log-mmse": "unmask.estimators.logmmse:LogMmse",
-}
 BUILT_IN = {"logmmse": "unmask.models.built_in:LOG_MMSE"}
 
 ModelSource = Model | str | os.PathLike[str]
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model atomically. Equal models give equal bytes."""
+    """Write a model to the file `path`, atomically. Equal models give equal bytes.
+
+    >>> save_model(load_model("logmmse"), "mine.unmask")
+    >>> load_model("mine.unmask")
+    <Model: Spectrum -> LogMmse -> Stft, floor 0>
+    """
     members: dict[str, bytes] = {}
     document = {"format": "unmask", "version": FORMAT_VERSION, "model": _encode(model, members)}
-    members["model.json"] = json.dumps(document, indent=1).encode()
+    members["model.json"] = json.dumps(document, indent=1, default=_as_json).encode()
     with atomic_path(Path(path)) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         for name, content in members.items():
             method = zipfile.ZIP_DEFLATED if name == "model.json" else zipfile.ZIP_STORED
@@ -73,7 +55,7 @@ def fingerprint(model: Model) -> str:
     """A digest that equal models share. One that cannot be saved equals no other, nor itself."""
     members: dict[str, bytes] = {}
     try:
-        digest = hashlib.sha256(json.dumps(_encode(model, members)).encode())
+        digest = hashlib.sha256(json.dumps(_encode(model, members), default=_as_json).encode())
     except (UnmaskError, TypeError):
         return os.urandom(32).hex()
     for content in members.values():
@@ -82,7 +64,13 @@ def fingerprint(model: Model) -> str:
 
 
 def load_model(source: ModelSource) -> Model:
-    """Open a shipped model by name, or a model file. A `Model` is returned as it is."""
+    """Open "general", "live" or "logmmse" by name, or a model file. A `Model` is returned as it is.
+
+    A file holds only data: opening it runs nothing but the stages that are registered.
+
+    >>> load_model("logmmse").estimator
+    LogMmse(hop_s=0.016, initial_s=0.25)
+    """
     if isinstance(source, Model):
         return source
     if isinstance(source, str) and source.lower() in BUILT_IN:
@@ -136,13 +124,23 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
         return [_encode(item, members) for item in value]
     if value is None or isinstance(value, str | int | float):
         return value
-    names = {target: name for name, target in STAGES.items()}
-    target = f"{type(value).__module__}:{type(value).__name__}"
-    if target not in names:
-        raise UnmaskError(f"{target} cannot be saved: a model file holds only known stages")
-    fields = dataclasses.fields(value)
-    settings = {field.name: _encode(getattr(value, field.name), members) for field in fields}
-    return {"stage": names[target], "settings": settings}
+    if (stage := STAGES.name_of(type(value))) is None:
+        raise UnmaskError(
+            f"{type(value).__name__} cannot be saved: a model file holds only numbers, text, "
+            "arrays and registered stages, never code. See unmask.register_stage"
+        )
+    given = (field.name for field in dataclasses.fields(value) if field.init)
+    settings = {name: _encode(getattr(value, name), members) for name in given}
+    return {"stage": stage, "settings": settings}
+
+
+def _as_json(value: Any) -> Any:
+    """For the values in a training record that JSON does not know."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, range | set):
+        return sorted(value)
+    raise UnmaskError(f"the model's training record holds {value!r:.60}, which cannot be saved")
 
 
 def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
@@ -153,9 +151,12 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
             return record
         case {"stage": name, "settings": settings}:
             if name not in STAGES:
-                raise UnmaskError(f"its stage {name!r} is from a newer release; upgrade unmask")
+                raise UnmaskError(
+                    f"its stage {name!r} is unknown; upgrade unmask, or install or import the "
+                    "package that registers it"
+                )
             decoded = {key: _decode(item, archive) for key, item in settings.items()}
-            return resolve_name(STAGES[name])(**decoded)
+            return STAGES[name](**decoded)
         case list():
             return tuple(_decode(item, archive) for item in value)
     return value

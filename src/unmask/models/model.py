@@ -4,27 +4,97 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from unmask.core.errors import UnmaskError
-from unmask.stages import Estimator, Features, Synthesis
+from unmask.stages import (
+    ChecksFeatures,
+    Estimator,
+    Features,
+    Grid,
+    Normalised,
+    Synthesis,
+    lookahead_of,
+    units_of,
+)
+
+FLOOR = 0.1
+"""The lowest gain in paper A."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The stages, with the settings that the driver and the evaluation apply around them.
+    """Three stages that agree on rate, frames and bands, and the settings applied around them.
 
-    `floor` is the lowest gain unless the caller sets another. `criterion_db` is the local SNR that
-    a mask value of 0.5 stands for, in all bands or in each. `training` records how and from what
-    the model was made.
+    `floor` is the lowest gain, from 0 to 1, unless the caller sets another. `criterion_db` is the
+    local SNR that a mask value of 0.5 stands for, in all bands or in each. `training` records how
+    and from what the model was made.
+
+    >>> from unmask import Framewise, GammatoneSynthesis, LogAms
+    >>> slow = Framewise(lambda ams: ams[:, 0] > 3 * ams[:, 1])
+    >>> Model(LogAms(), slow, GammatoneSynthesis()).grid(48000)
+    <Grid: 31 bands from 80 to 7641 Hz, a frame every 8 ms from 16 ms>
     """
 
     features: Features
     estimator: Estimator
     synthesis: Synthesis
-    floor: float = 0.1
+    floor: float = FLOOR
     criterion_db: float | tuple[float, ...] = -5.0
     training: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         check_floor(self.floor)
+        for name, stage, kind, example in (
+            ("features", self.features, Features, "LogAms()"),
+            ("estimator", self.estimator, Estimator, "Framewise(function)"),
+            ("synthesis", self.synthesis, Synthesis, "GammatoneSynthesis()"),
+        ):
+            if isinstance(stage, type) or not isinstance(stage, kind):
+                raise UnmaskError(f"{name} must be a stage such as {example}, not {stage!r:.60}")
+        self.grid(16000)
+
+    def __repr__(self) -> str:
+        stages = (type(one).__name__ for one in (self.features, self.estimator, self.synthesis))
+        return f"<Model: {' -> '.join(stages)}, floor {self.floor:g}>"
+
+    def grid(self, rate_hz: int) -> Grid:
+        """The units of the mask on a recording of this rate, if the stages agree on them."""
+        wanted = units_of(self.synthesis, rate_hz)
+        given = self.features.grid(self.synthesis.working_rate_hz(rate_hz))
+        if given.rate_hz not in (None, wanted.rate_hz):
+            raise UnmaskError(
+                f"the features are made for {given.rate_hz} Hz, but the synthesis runs at "
+                f"{wanted.rate_hz} Hz; give both the same bank"
+            )
+        if isinstance(self.estimator, ChecksFeatures):
+            given = self.estimator.mask_grid(given)
+        if not given.has_frames_of(wanted):
+            raise UnmaskError(
+                f"the features have {given.describe_frames()}, but the synthesis takes "
+                f"{wanted.describe_frames()}; give both the same window"
+            )
+        if not given.has_bands_of(wanted):
+            raise UnmaskError(
+                f"the mask would have {given.describe_bands()}, but the synthesis takes "
+                f"{wanted.describe_bands()}; give it the features' bank"
+            )
+        return wanted
+
+    @property
+    def lookahead_frames(self) -> int:
+        """How many later frames the mask of a frame may wait for."""
+        return lookahead_of(self.features) + lookahead_of(self.estimator)
+
+    def latency_samples(self, rate_hz: int) -> int:
+        """The delay of a stream at this rate, with all buffering. Raises if it cannot stream."""
+        if isinstance(self.features, Normalised):
+            raise UnmaskError(
+                "this model needs the whole recording first, so it cannot stream; "
+                'use the model "live"'
+            )
+        grid = self.grid(rate_hz)
+        if grid.rate_hz != rate_hz:
+            raise UnmaskError(f'this model cannot stream at {rate_hz} Hz; use the model "live"')
+        waited = round(grid.hop_s * rate_hz) * self.lookahead_frames
+        return self.synthesis.lookahead(rate_hz) + waited
 
 
 def check_floor(floor: float) -> float:

@@ -34,12 +34,7 @@ class Stream:
         if channels not in range(1, MAX_CHANNELS + 1):
             raise UnmaskError(f"channels={channels} must be from 1 to {MAX_CHANNELS}")
         self._floor = driver.floor_for(self._model, max_attenuation_db)
-        synthesis = self._model.synthesis
-        if synthesis.working_rate_hz(self.rate_hz) != self.rate_hz:
-            raise UnmaskError(f'this model cannot stream at {rate_hz} Hz; use the model "live"')
-        hop = round(synthesis.grid(self.rate_hz).hop_s * self.rate_hz)
-        waited = hop * self._model.estimator.lookahead_frames
-        self.latency_samples = synthesis.lookahead(self.rate_hz) + waited
+        self.latency_samples = self._model.latency_samples(self.rate_hz)
         self.reset()
 
     @property
@@ -48,7 +43,7 @@ class Stream:
 
     def reset(self) -> None:
         """Forget everything heard so far, and drop the samples not yet returned."""
-        self._runner = driver.start_model(self._model, self.rate_hz, self.channels, self._floor)
+        self._masking = driver.start_model(self._model, self.rate_hz, self.channels, self._floor)
         self._ready = np.zeros((self.channels, self.latency_samples), np.float32)
         self._held: list[Array] = []
         self._flat = self.channels == 1
@@ -62,24 +57,28 @@ class Stream:
                 f"block has shape {audio.shape}, but this stream takes ({self.channels}, samples)"
             )
         self._flat, samples = audio.ndim == 1, audio.shape[-1]
-        if samples <= self._ready.shape[1]:  # Nothing is due yet, so the work can wait.
-            self._held.append(channels.copy())
-        else:
-            self._advance(channels)
+        self._held.append(channels.copy())  # Stages may keep it, and the caller may reuse it.
+        if samples > self._ready.shape[1]:  # Until something is due, the work can wait.
+            self._advance()
+            if samples > self._ready.shape[1]:
+                raise UnmaskError(
+                    "a stage of this model looks further ahead than it declares; give it the right "
+                    "`lookahead_frames`, which `unmask.check_model` tests"
+                )
         output, self._ready = self._ready[:, :samples], self._ready[:, samples:]
         return output[0] if self._flat else output
 
     def flush(self) -> Array:
         """The last `latency_samples` samples. The stream then starts afresh."""
-        self._advance(self._ready[:, :0])
-        rest, flat = join(self._ready, self._runner.flush()), self._flat
+        self._advance()
+        rest = join(self._ready, *self._masking.feed(self._ready[:, :0], last=True))
+        flat = self._flat
         self.reset()
         return rest[0] if flat else rest
 
-    def _advance(self, block: Array) -> None:
-        audio = np.concatenate((*self._held, block), axis=1) if self._held else block
-        self._held.clear()
-        ready = [self._ready]
+    def _advance(self) -> None:
+        held, self._held, ready = self._held, [], [self._ready]
+        audio = held[0] if len(held) == 1 else join(self._ready[:, :0], *held)
         for start in range(0, audio.shape[1], driver.BLOCK):
-            ready.append(self._runner.process(audio[:, start : start + driver.BLOCK]))
+            ready += self._masking.feed(audio[:, start : start + driver.BLOCK])
         self._ready = np.concatenate(ready, axis=1)

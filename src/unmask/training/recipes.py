@@ -1,43 +1,79 @@
 """Training by recipe name.
 
-A recipe is a module with a frozen `Settings` dataclass and
-`train(speech, noise, settings, seed, progress) -> Model`.
+A recipe is a function, `recipe(speech, noise) -> Model`. It may also take `seed`, `progress`, and
+`settings`, whose annotation is a dataclass of its options. One with the option `start_from` can
+adapt the models that it made.
 """
 
 import dataclasses
+import inspect
 import os
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from unmask import __version__
 from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress, silent
+from unmask.core.registry import Registry
 from unmask.models.file import ModelSource, load_model
 from unmask.models.model import Model
 
-RECIPES = {
-    "may2015": "unmask.training.may2015",
-    "multiscale": "unmask.training.multiscale",
-    "dbn": "unmask.training.dbn",
-    "local-snr": "unmask.training.local_snr",
-    "general": "unmask.training.general",
-    "live": "unmask.training.live",
-}
+Recipe = TypeVar("Recipe", bound=Callable[..., Model])
+
+RECIPES: Registry[Callable[..., Model]] = Registry(
+    "recipe",
+    {
+        "may2015": "unmask.training.may2015:train",
+        "multiscale": "unmask.training.multiscale:train",
+        "dbn": "unmask.training.dbn:train",
+        "local-snr": "unmask.training.local_snr:train",
+        "general": "unmask.training.general:train",
+        "live": "unmask.training.live:train",
+    },
+)
 _PATHS = ("start_from", "checkpoints")
 
 
+@dataclasses.dataclass(frozen=True)
+class _NoSettings:
+    pass
+
+
+def register_recipe(name: str) -> Callable[[Recipe], Recipe]:
+    """A decorator that lets `train` find a function of yours under `name`.
+
+    The function takes `speech` and `noise`, as they were given to `train`, and returns a `Model`.
+    It may also take `seed`, `progress`, and `settings`, whose annotation is a dataclass of its
+    options. A package can instead name it in the entry-point group `unmask.recipes`, which the
+    `unmask` command sees too.
+
+    >>> @register_recipe("classic")
+    ... def classic(speech, noise):
+    ...     return load_model("logmmse")
+    >>> train("classic", "speech", "fan.wav").training["recipe"]
+    'classic'
+    """
+    return RECIPES.register(name)
+
+
+def settings_of(recipe: str) -> type:
+    """The dataclass of a recipe's options."""
+    parameter = inspect.signature(RECIPES.find(recipe), eval_str=True).parameters.get("settings")
+    settings: Any = parameter.annotation if parameter else _NoSettings
+    if not (isinstance(settings, type) and dataclasses.is_dataclass(settings)):
+        raise UnmaskError(f"annotate `settings` of the recipe {recipe} with a dataclass of options")
+    return settings
+
+
 def options_of(recipe: str) -> list[str]:
-    if recipe.lower() not in RECIPES:
-        raise UnmaskError(f"there is no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
-    settings = import_module(RECIPES[recipe.lower()]).Settings
-    return [field.name for field in dataclasses.fields(settings)]
+    return [field.name for field in dataclasses.fields(settings_of(recipe))]
 
 
 def adapting_recipe(source: ModelSource) -> str:
     """The recipe that can adapt a model, which is the one that made it."""
-    recipe = load_model(source).training.get("recipe")
-    if recipe not in ("general", "live"):
+    recipe = str(load_model(source).training.get("recipe"))
+    if recipe not in RECIPES or "start_from" not in options_of(recipe):
         raise UnmaskError(f"{source} cannot be adapted; start from general, live or one like them")
     return recipe
 
@@ -58,12 +94,14 @@ def train(
     name, known = recipe.lower(), options_of(recipe)
     if unknown := sorted(options.keys() - set(known)):
         raise UnmaskError(
-            f"the recipe {name} has no option {', '.join(unknown)}; it has {', '.join(known)}"
+            f"the recipe {name} has no option {', '.join(unknown)}; "
+            f"it has {', '.join(known) or 'none'}"
         )
-    module = import_module(RECIPES[name])
-    settings = module.Settings(**options)
-    model = module.train(Path(speech), Path(noise), settings, seed, progress)
+    function, settings = RECIPES[name], settings_of(name)(**options)
+    offered = {"settings": settings, "seed": seed, "progress": progress}
+    taken = inspect.signature(function).parameters
+    model = function(Path(speech), Path(noise), **{k: v for k, v in offered.items() if k in taken})
     # A model may be shared, so the record holds no path on this computer.
-    chosen = {key: value for key, value in vars(settings).items() if key not in _PATHS}
+    chosen = {key: getattr(settings, key) for key in known if key not in _PATHS}
     record = {"recipe": name, "settings": chosen, "seed": seed, "unmask": __version__}
     return dataclasses.replace(model, training=record | model.training)

@@ -1,6 +1,6 @@
 """Running a path at its own rate without losing the sound above that rate's range.
 
-With g the gain of the mask's top bands, the output is g x + up(masked - g down(x)). The path
+With g the gain for that sound, the output is g x + up(masked - g down(x)). The path
 decides everything below its Nyquist frequency, what lies above follows g, with no crossover.
 """
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from unmask.audio.resampling import Resampler
 from unmask.core.types import Array
-from unmask.stages import Grid, join, run_whole, top_gain
+from unmask.stages import Grid, join, run_whole
 
 
-class HighBand:
+class OtherRate:
     def __init__(self, rate_hz: int, working_hz: int, channels: int, grid: Grid) -> None:
         self._grid = grid
         self._down = Resampler(rate_hz, working_hz, channels)
@@ -26,8 +26,9 @@ class HighBand:
         self._low.add(low)
         return low
 
-    def up(self, masked: Array, mask: Array, last: bool = False) -> Array:
-        self._gains = join(self._gains, top_gain(mask))
+    def up(self, masked: Array, treble: Array, last: bool = False) -> Array:
+        """`treble`, (frames,), has the next values of g."""
+        self._gains = join(self._gains, treble)
         difference = masked - self._follow(self._low, masked.shape[1])
         if last:  # Rounding in the resamplers may leave the end a few samples short.
             padded = run_whole(self._up, np.pad(difference, ((0, 0), (0, 32))))
@@ -45,7 +46,7 @@ class HighBand:
         return (time_s - self._grid.start_s) / self._grid.hop_s - self._first_frame
 
     def _follow(self, waiting: "_Waiting", samples: int) -> Array:
-        """The next waiting samples, times the top bands' gain."""
+        """The next waiting samples, times g."""
         gains = self._gains if len(self._gains) else np.ones(1)
         gain = np.interp(self._frame(waiting, np.arange(samples)), np.arange(len(gains)), gains)
         return waiting.take(samples) * gain.astype(np.float32)
