@@ -4,8 +4,8 @@ import argparse
 
 import numpy as np
 
-from unmask.listening.analysis import NoiseAnalysis
-from unmask.listening.scoring import score_trials
+from unmask.listening.scoring.analysis import NoiseAnalysis
+from unmask.listening.scoring.trials import score_trials
 from unmask.listening.simulation import LISTENER_SPREAD_DB, simulate_listeners
 from unmask.listening.stimulus_set import StimulusSet
 

@@ -12,7 +12,7 @@ import soundfile
 from benchmarks.material import RATE_HZ, noise, sentences
 from benchmarks.timing import Case
 from unmask.listening.design import Design
-from unmask.listening.stimuli import make_stimuli
+from unmask.listening.making.stimuli import make_stimuli
 
 EACH_S = 3
 MARGIN = RATE_HZ // 2

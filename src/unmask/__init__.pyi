@@ -20,8 +20,8 @@ from .filterbanks.gammatone_synthesis import GammatoneSynthesis as GammatoneSynt
 from .filterbanks.mel import MelBank as MelBank
 from .filterbanks.mel_synthesis import MelSynthesis as MelSynthesis
 from .filterbanks.stft import Stft as Stft
-from .listening.results import listening_results as listening_results
-from .listening.stimuli import make_stimuli as make_stimuli
+from .listening.making.stimuli import make_stimuli as make_stimuli
+from .listening.scoring.results import listening_results as listening_results
 from .masks.ideal import ideal_binary_mask as ideal_binary_mask
 from .masks.ideal import ideal_ratio_mask as ideal_ratio_mask
 from .masks.ideal import unit_energy as unit_energy

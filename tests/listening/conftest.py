@@ -12,7 +12,7 @@ from unmask.audio.writing import write
 from unmask.core.tables import write_csv
 from unmask.demo.material import SPEECH
 from unmask.listening.design import Design
-from unmask.listening.server import ListeningServer
+from unmask.listening.running.server import ListeningServer
 
 RATE_HZ = 16000
 

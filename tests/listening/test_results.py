@@ -9,8 +9,8 @@ from scipy.stats import binom, sem, t
 
 import unmask
 from unmask.listening.answers import Answer, Listener
-from unmask.listening.psychometric import find_threshold, fit_curve, jackknife_reach
-from unmask.listening.session import Sessions
+from unmask.listening.running.session import Sessions
+from unmask.listening.scoring.psychometric import find_threshold, fit_curve, jackknife_reach
 from unmask.listening.simulation import simulate_listeners
 from unmask.listening.stimulus_set import StimulusSet
 from unmask.listening.words import words

@@ -8,8 +8,8 @@ import pytest
 
 from unmask import UnmaskError
 from unmask.listening.answers import Answer, AnswerStore
-from unmask.listening.server import ListeningServer
-from unmask.listening.session import Sessions
+from unmask.listening.running.server import ListeningServer
+from unmask.listening.running.session import Sessions
 from unmask.listening.stimulus_set import StimulusSet
 
 

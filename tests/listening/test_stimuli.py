@@ -13,8 +13,8 @@ import unmask
 from unmask import UnmaskError
 from unmask.corpus.speech import find_speech
 from unmask.listening.design import Design
-from unmask.listening.lists import counterbalance
-from unmask.listening.session import Sessions
+from unmask.listening.making.lists import counterbalance
+from unmask.listening.running.session import Sessions
 from unmask.listening.stimulus_set import StimulusSet
 from unmask.models.record import noise_fingerprints, speech_record
 

@@ -18,7 +18,7 @@ def listen(
     Each answer is saved under SET/answers before the next sentence. After a reload or a restart,
     the listener's code continues the test. Next: `unmask results SET`.
     """
-    from unmask.listening.server import ListeningServer
+    from unmask.listening.running.server import ListeningServer
 
     with ListeningServer(folder, port) as server, suppress(KeyboardInterrupt):
         print(f"Open {server.url} in a browser. Ctrl-C stops; no answer is lost.", flush=True)

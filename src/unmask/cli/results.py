@@ -39,10 +39,14 @@ def results(
     Writes words correct, speech reception thresholds with 95 % confidence intervals, and measured
     against STOI-predicted benefit, as tidy CSV files and report.html.
     """
-    from unmask.listening.results import REPORT_FILE, check_results_folder, listening_results
+    from unmask.listening.scoring.results import (
+        REPORT_FILE,
+        check_results_folder,
+        listening_results,
+    )
+    from unmask.listening.scoring.wording import threshold_cells
     from unmask.listening.simulation import SRT_DB, simulate_listeners
     from unmask.listening.stimulus_set import StimulusSet
-    from unmask.listening.wording import threshold_cells
 
     if simulated_srt and not simulate:
         raise UnmaskError("--simulated-srt needs --simulate N")

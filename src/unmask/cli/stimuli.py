@@ -73,7 +73,7 @@ def stimuli(
     a model was trained on. Next: `unmask listen SET`.
     """
     from unmask.listening.design import Design
-    from unmask.listening.stimuli import make_stimuli, rebuild_stimuli
+    from unmask.listening.making.stimuli import make_stimuli, rebuild_stimuli
 
     choices: dict[str, Any] = {"snrs_db": snr, "treatments": treatment, "sentences": sentences}
     choices |= {"practice": practice, "max_words": max_words, "rate_hz": rate, "seed": seed}

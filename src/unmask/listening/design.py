@@ -14,8 +14,8 @@ from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
 from unmask.corpus.mixing import check_mixing
 from unmask.corpus.speech import Utterance, find_speech
+from unmask.listening.making.selection import Selection
 from unmask.listening.plan import UNPROCESSED, Item, Masker, Plan
-from unmask.listening.selection import Selection
 from unmask.listening.transcripts import find_transcripts
 from unmask.listening.treatments import label, name_treatments
 from unmask.models.model import Model

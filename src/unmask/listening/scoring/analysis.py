@@ -9,7 +9,12 @@ import numpy as np
 
 from unmask.core.types import Array, Row
 from unmask.listening.plan import UNPROCESSED, Condition
-from unmask.listening.psychometric import Threshold, find_threshold, fit_curve, jackknife_reach
+from unmask.listening.scoring.psychometric import (
+    Threshold,
+    find_threshold,
+    fit_curve,
+    jackknife_reach,
+)
 from unmask.listening.stimulus_set import StimulusSet
 
 # Spreads STOI over about the range that the fit expects of decibels.

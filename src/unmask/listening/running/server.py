@@ -14,7 +14,7 @@ from typing import Any
 
 from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
-from unmask.listening.session import LOWEST_LEVEL_DB, MAX_ANSWER_LENGTH, OutOfTurn, Sessions
+from unmask.listening.running.session import LOWEST_LEVEL_DB, MAX_ANSWER_LENGTH, OutOfTurn, Sessions
 from unmask.listening.stimulus_set import CALIBRATION_FILE, StimulusSet
 from unmask.reports.pages import render_page
 
@@ -48,7 +48,7 @@ class ListeningServer(ThreadingTCPServer):
             lowest_db=LOWEST_LEVEL_DB,
             max_length=MAX_ANSWER_LENGTH,
         )
-        script = files("unmask.listening").joinpath("listen.js").read_bytes()
+        script = files("unmask.listening.running").joinpath("listen.js").read_bytes()
         # Only these are served by name, so no path can reach the tables or the answers.
         self.assets = {
             "/": (page.encode(), "text/html; charset=utf-8"),

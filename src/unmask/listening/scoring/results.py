@@ -8,10 +8,10 @@ from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike, check_output
 from unmask.core.tables import write_csv
 from unmask.core.types import Row
-from unmask.listening.analysis import NoiseAnalysis
 from unmask.listening.answers import AnswerStore, Listener
-from unmask.listening.psychometric import Curve
-from unmask.listening.scoring import score_trials, scoring_notes
+from unmask.listening.scoring.analysis import NoiseAnalysis
+from unmask.listening.scoring.psychometric import Curve
+from unmask.listening.scoring.trials import score_trials, scoring_notes
 from unmask.listening.stimulus_set import StimulusSet
 
 TABLES = "trials", "conditions", "thresholds", "listeners"
@@ -42,7 +42,7 @@ class Results:
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write each table as CSV, and report.html."""
-        from unmask.listening.report import write_report
+        from unmask.listening.scoring.report import write_report
 
         check_results_folder(folder, overwrite=overwrite)
         for name in TABLES:

@@ -19,10 +19,10 @@ from unmask.core.types import Row
 from unmask.corpus.speech import Utterance, fingerprint
 from unmask.listening import stimulus_set as layout
 from unmask.listening.design import Design, make_plan
-from unmask.listening.lists import counterbalance
+from unmask.listening.making.lists import counterbalance
+from unmask.listening.making.rendering import Renderer, rms
+from unmask.listening.making.set_folder import check_set_folder, staged
 from unmask.listening.plan import Condition, Item, Plan, load_plan, save_plan
-from unmask.listening.rendering import Renderer, rms
-from unmask.listening.set_folder import check_set_folder, staged
 from unmask.listening.stimulus_set import StimulusSet
 from unmask.listening.treatments import WITHOUT_MODEL
 from unmask.models.file import load_model, save_model

@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unmask.core.types import Row
-from unmask.listening.wording import condition_cells, threshold_cells
+from unmask.listening.scoring.wording import condition_cells, threshold_cells
 from unmask.reports.figures import png
 from unmask.reports.pages import write_page
 
 if TYPE_CHECKING:
-    from unmask.listening.results import Results
+    from unmask.listening.scoring.results import Results
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = "#333333", "#E69F00", "#0072B2", "#009E73", "#CC79A7", "#D55E00", "#56B4E9"

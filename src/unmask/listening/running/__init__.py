@@ -1,0 +1,1 @@
+"""Running a test: the pages, their server, and the rules of a sitting."""

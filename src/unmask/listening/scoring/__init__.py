@@ -1,0 +1,1 @@
+"""Scoring a test: from answers to thresholds, tables and the report."""
