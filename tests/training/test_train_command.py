@@ -1,10 +1,16 @@
+import json
 import re
+from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 import pytest
 
+import unmask
 from unmask.audio.writing import write
+from unmask.training.recipes import options_of
 
 
 @pytest.fixture
@@ -15,14 +21,52 @@ def data(tmp_path):
 
 
 @pytest.mark.parametrize("recipe", ["may2015", "multiscale", "dbn", "local-snr", "general", "live"])
-def test_help_lists_the_options_that_a_recipe_takes(cli, data, tmp_path, recipe):
+def test_the_command_has_the_librarys_options_and_names_a_foreign_one(cli, data, tmp_path, recipe):
     if recipe in ("general", "live") and not (find_spec("torch") and find_spec("onnx")):
         pytest.skip("needs the train extra")
-    listed = re.search(rf"^ +{recipe}  .*\n(.*)", cli("train", "--help").stdout, re.MULTILINE)[1]
+    shown = cli("train", "--recipe", recipe, "--help").stdout
+    listed = re.findall(r"^  (--[\w-]+)", shown.partition("\n  --overwrite")[2], re.MULTILINE)
+    renamed = {"snrs_db": "snr", "start_from": "from"}
+    assert listed == [f"--{renamed.get(one, one)}".replace("_", "-") for one in options_of(recipe)]
     mixed = "--gmm-only", "--whole-noise"
     refused = cli("train", "--recipe", recipe, *data, *mixed, "-o", tmp_path / "model").stderr
     assert re.search("has no option --(gmm-only|whole-noise)", refused)
-    assert set(refused.partition("it has ")[2].strip().split(", ")) == set(listed.split())
+    assert refused.partition("it has ")[2].strip().split(", ") == listed
+
+
+@dataclass(frozen=True)
+class Settings:
+    needed: int
+    strength: Annotated[float, "How hard."] = 0.5
+    snrs_db: tuple[float, ...] = (1, 2)
+    smooth: bool = True
+    loud: bool = False
+    shape: Literal["round", "flat"] = "round"
+    table: Path | None = None
+
+
+@unmask.register_recipe("test-options")
+def recipe(speech, noise, settings: Settings):
+    assert settings.table in (None, Path("private"))
+    return unmask.load_model("logmmse")
+
+
+def test_a_users_settings_become_flags_with_the_same_effect(cli, data, tmp_path):
+    def recorded(*flags):
+        output = "-o", tmp_path / "model", "--overwrite"
+        assert cli("train", *data, *output, "--recipe=test-options", *flags).returncode == 0
+        return unmask.load_model(tmp_path / "model").training["settings"]
+
+    defaults = {"strength": 0.5, "snrs_db": [1, 2], "smooth": True, "loud": False, "shape": "round"}
+    assert recorded("--needed", 1) == {"needed": 1} | defaults
+    flags = "--needed 2 --strength 1 --snr -5 --snr-db 0 --no-smooth --loud --shape FLAT --table"
+    options = {"strength": 1, "snrs_db": np.array([-5, 0]), "smooth": False, "shape": "Flat"}
+    model = unmask.train("test-options", *data[1::2], needed=np.int64(2), loud=True, **options)
+    assert recorded(*flags.split(), "private") == json.loads(json.dumps(model.training["settings"]))
+    shown = cli("train", "--recipe", "test-options", "-h").stdout
+    assert re.search(r"--strength .* How hard\. +\[default: 0\.5\]", shown)
+    with pytest.raises(unmask.UnmaskError, match="shape='bent' must be round or flat"):
+        unmask.train("test-options", *data[1::2], needed=1, shape="bent")
 
 
 def test_only_a_network_is_adapted(cli, data, tmp_path):

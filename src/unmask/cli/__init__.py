@@ -24,7 +24,7 @@ from unmask.cli.stimuli import stimuli
 from unmask.cli.stopping import stop_as_on_interrupt
 from unmask.cli.stream import stream
 from unmask.cli.study import study
-from unmask.cli.train import train
+from unmask.cli.train import TrainCommand, train
 from unmask.cli.units import features, snr
 from unmask.core.errors import UnmaskError
 from unmask.core.files import NO_ROOM
@@ -56,7 +56,7 @@ COMMANDS = (
     results,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(cls=TrainCommand if command is train else None)(command)
 app.add_typer(study, name="study")
 
 

@@ -1,13 +1,24 @@
-"""`unmask train`."""
+"""`unmask train`. Its options beyond the common ones are the chosen recipe's settings."""
 
+import argparse
+import dataclasses
+import inspect
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
 from typer import Context, Option
+from typer.core import TyperCommand
 
 from unmask.cli.common import Noise, Overwrite, Seed, Speech, progress_bar
 from unmask.core.errors import UnmaskError
+
+if TYPE_CHECKING:
+    from unmask.training import options
+
+_FLAGS = {"snrs_db": ("--snr", "--snr-db"), "start_from": ("--from",)}
+_METAVARS = {bool: None, int: "N", float: "NUMBER", str: "TEXT"}
 
 
 def train(
@@ -17,59 +28,10 @@ def train(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     recipe: Annotated[
         str | None,
-        Option(metavar="NAME", help="One of those above.  [default: may2015, or that of --from]"),
-    ] = None,
-    window_ms: Annotated[float | None, Option(help="The analysis window.  [default: 32]")] = None,
-    criterion_db: Annotated[
-        float | None,
         Option(
-            help="The local SNR above which a unit is speech.  [default: -5; dbn: --thresholds]"
-        ),
-    ] = None,
-    snrs_db: Annotated[
-        list[float] | None,
-        Option("--snr", "--snr-db", help="An SNR to train at; repeat it.  [default: -5, 0, 5]"),
-    ] = None,
-    gmm_only: Annotated[bool | None, Option("--gmm-only", help="Leave out the SVM layer.")] = None,
-    sentences: Annotated[
-        int | None,
-        Option(
-            help="Sentences to train on; may2015 and multiscale take 20 more.  [default: 120, "
-            "or more for a longer --window-ms; dbn: up to 200; local-snr: up to 400]"
-        ),
-    ] = None,
-    features: Annotated[
-        str | None, Option(help="AMS inputs: linear, linear+deltas or context.  [default: context]")
-    ] = None,
-    thresholds: Annotated[
-        str | None,
-        Option(help="balanced (equal classes) or fixed (-8 and -16 dB).  [default: balanced]"),
-    ] = None,
-    classes: Annotated[int | None, Option(help="2 or 4 SNR classes.  [default: 2]")] = None,
-    start_from: Annotated[
-        str | None,
-        Option("--from", metavar="MODEL", help="Adapt this general or live model to the noise."),
-    ] = None,
-    minutes: Annotated[
-        float | None,
-        Option(help="How long to train.  [default: 120; 5 with --from]"),
-    ] = None,
-    steps: Annotated[
-        int | None,
-        Option(
-            help="Train for so many steps, which is repeatable; --minutes then has no effect.  "
-            "[default: multiscale: 25 a sentence]"
-        ),
-    ] = None,
-    whole_noise: Annotated[
-        bool | None, Option("--whole-noise", help="Use the second halves too.")
-    ] = None,
-    checkpoints: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="Keep decoded audio and progress here.  "
-            "[default: beside the output, until training ends]",
+            metavar="NAME",
+            help="One of those above, or one that an installed package adds.  "
+            "[default: may2015, or that of --from]",
         ),
     ] = None,
     seed: Seed = 0,
@@ -82,53 +44,96 @@ def train(
     resumes it.
 
     \b
-    The recipes, and the options that each takes besides --seed:
     may2015     paper A's GMMs and SVMs, for one noise
-                --snr --sentences --criterion-db --window-ms --gmm-only
     multiscale  several windows at once, combined into a soft mask, for one noise
-                --snr --sentences --criterion-db --steps
     dbn         paper B's deep belief networks, for one noise
-                --snr --sentences --criterion-db --features --thresholds --classes
     local-snr   a fine-grained SNR estimator for `unmask snr`, for one noise
-                --snr --sentences
     general     a network for any noise; needs the train extra
-                --from --minutes --steps --whole-noise --checkpoints
     live        a causal network for streaming; needs the train extra
-                --from --minutes --steps --whole-noise --checkpoints
+
+    The options after --overwrite belong to one recipe: `--recipe NAME --help` shows another's.
+    `--from MODEL` adapts a general or live model to the noise.
     """
-    from unmask.core.files import check_output
+    from unmask.core.locks import locked_file
     from unmask.corpus.speech import find_speech
     from unmask.models.file import save_model
     from unmask.training import recipes
 
-    recordings = (one.path for source in (speech, noise) for one in find_speech(source))
-    inputs = [speech, noise, start_from or speech, *recordings]
-    check_output(output, overwrite=overwrite, inputs=inputs)
-    recipe = recipe or (recipes.adapting_recipe(start_from) if start_from else "may2015")
+    recipe, given = context.meta["recipe"], context.meta["given"]
     known, scratch = recipes.options_of(recipe), output.with_name(f".{output.name}.unmask-training")
-    if checkpoints is None and "checkpoints" in known:
-        checkpoints = scratch
-    options = {
-        "window_ms": window_ms,
-        "criterion_db": criterion_db,
-        "snrs_db": tuple(snrs_db) if snrs_db else None,
-        "gmm_only": gmm_only,
-        "sentences": sentences,
-        "features": features and features.lower(),
-        "thresholds": thresholds and thresholds.lower(),
-        "classes": classes,
-        "start_from": start_from,
-        "minutes": minutes,
-        "steps": steps,
-        "whole_noise": whole_noise,
-        "checkpoints": checkpoints,
-    }
-    given = {name: value for name, value in options.items() if value is not None}
-    flags = {parameter.name: parameter.opts[0] for parameter in context.command.params}
-    if foreign := [flags[name] for name in given if name not in known]:
-        own = ", ".join(flags[name] for name in options if name in known)
-        raise UnmaskError(f"the recipe {recipe} has no option {', '.join(foreign)}; it has {own}")
-    model = recipes.train(recipe, speech, noise, seed=seed, progress=progress_bar, **given)
-    save_model(model, output)
-    shutil.rmtree(scratch, ignore_errors=True)
+    recordings = (one.path for source in (speech, noise) for one in find_speech(source))
+    paths = (value for name, value in given.items() if known[name].is_path)
+    with locked_file(output, overwrite=overwrite, inputs=[speech, noise, *paths, *recordings]):
+        if "checkpoints" in known:
+            given.setdefault("checkpoints", scratch)
+        model = recipes.train(recipe, speech, noise, seed=seed, progress=progress_bar, **given)
+        save_model(model, output)
+        shutil.rmtree(scratch, ignore_errors=True)
     print(f"Wrote {output}")
+
+
+class TrainCommand(TyperCommand):
+    """Finds the recipe first, and then parses with that recipe's options added."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        common = super().get_params(ctx)
+        return [*common[:-1], *ctx.meta.get("options", ()), common[-1]]  # --help stays last.
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from unmask.training import recipes
+
+        recipe = ctx.meta["recipe"] = _recipe_in(args)
+        own = ctx.meta["options"] = _as_parameters(recipes.options_of(recipe))
+        flags = {flag for one in self.get_params(ctx) for flag in (*one.opts, *one.secondary_opts)}
+        typed = (word.partition("=")[0] for word in args if word.startswith("--"))
+        if foreign := [flag for flag in typed if flag not in flags]:
+            raise UnmaskError(
+                f"the recipe {recipe} has no option {', '.join(foreign)}; "
+                f"it has {', '.join(one.opts[0] for one in own) or 'none of its own'}"
+            )
+        rest = super().parse_args(ctx, args)
+        values = {one.name: ctx.params.pop(one.name) for one in own}
+        was_typed = (name for name in values if ctx.get_parameter_source(name).name != "DEFAULT")
+        ctx.meta["given"] = {name: values[name] for name in was_typed}
+        return rest
+
+
+def _recipe_in(args: list[str]) -> str:
+    from unmask.training import recipes
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--recipe", nargs="?")
+    parser.add_argument("--from", nargs="?", dest="parent")
+    found = parser.parse_known_args(args)[0]
+    return found.recipe or (recipes.adapting_recipe(found.parent) if found.parent else "may2015")
+
+
+def _as_parameters(known: "dict[str, options.Option]") -> list[Any]:
+    """Typer reads options from a function's signature, so one is made up for it."""
+
+    def stand_in() -> None: ...
+
+    typeable = (one for one in known.values() if one.is_path or one.kind in _METAVARS)
+    stand_in.__signature__ = inspect.Signature([*map(_as_parameter, typeable)])  # type: ignore[attr-defined]
+    (app := typer.Typer(add_completion=False)).command()(stand_in)
+    return typer.main.get_command(app).params
+
+
+def _as_parameter(option: "options.Option") -> inspect.Parameter:
+    word, kind, default = option.name.replace("_", "-"), option.kind, option.default
+    flags = _FLAGS.get(option.name, (f"--{word}",))
+    if kind is bool and default:
+        flags = (f"--{word}/--no-{word}",)
+    metavar = "|".join(option.choices) or ("PATH" if option.is_path else _METAVARS[kind])
+    text = f"{option.help} Repeat it for several." if option.repeats else option.help
+    return inspect.Parameter(
+        option.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=Option(
+            ... if default is dataclasses.MISSING else default,
+            *flags,
+            metavar=metavar,
+            help=text.strip(),
+        ),
+        annotation=list[kind] if option.repeats else kind,  # type: ignore[valid-type]
+    )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -27,16 +28,18 @@ THRESHOLDS = ("balanced", "fixed")
 
 @dataclass(frozen=True)
 class Settings(Mixing):
-    """`criterion_db` is one threshold for all bands, in place of `thresholds`."""
-
-    sentences: int = 200
-    features: str = "context"
-    classes: int = 2
-    thresholds: str = "balanced"
-    criterion_db: float | None = None
-    hidden: tuple[int, ...] = Schedule.hidden
-    rbm_epochs: int = Schedule.rbm_epochs
-    epochs: int = Schedule.epochs
+    sentences: Annotated[int, "The most sentences to use."] = 200
+    features: Annotated[Literal["linear", "linear+deltas", "context"], "The AMS inputs."] = (
+        "context"
+    )
+    classes: Annotated[int, "2 or 4 SNR classes."] = 2
+    thresholds: Annotated[
+        Literal["balanced", "fixed"], "Equal classes in each band, or -8 and -16 dB."
+    ] = "balanced"
+    criterion_db: Annotated[float | None, "One threshold for all bands instead."] = None
+    hidden: Annotated[tuple[int, ...], "The units of a hidden layer."] = Schedule.hidden
+    rbm_epochs: Annotated[int, "Passes over the data for each RBM."] = Schedule.rbm_epochs
+    epochs: Annotated[int, "The most passes of fine-tuning."] = Schedule.epochs
 
     def __post_init__(self) -> None:
         super().__post_init__()

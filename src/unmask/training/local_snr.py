@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 
@@ -32,10 +33,8 @@ FENCE = 1.5
 
 @dataclass(frozen=True)
 class Settings(Mixing):
-    """`mixtures` is how many it learns from: each sentence returns in other noise."""
-
-    mixtures: int = 1440
-    equal_counts: bool = True
+    mixtures: Annotated[int, "Mixtures to learn from: each sentence returns in other noise."] = 1440
+    equal_counts: Annotated[bool, "Draw equally from each SNR interval."] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

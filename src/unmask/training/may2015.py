@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -23,25 +23,28 @@ from unmask.masks.ideal import CRITERION_DB, ideal_binary_mask
 from unmask.models.model import Model
 from unmask.models.record import data_record, with_record
 from unmask.stages import join
+from unmask.training.options import SNRS_DB, Components, Criterion, Snrs
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are the paper's. `sentences` is for the GMMs and defaults to Table 1."""
+    """The defaults are the paper's."""
 
-    window_ms: float = 32
-    criterion_db: float = CRITERION_DB
-    snrs_db: tuple[float, ...] = (-5, 0, 5)
-    gmm_only: bool = False
-    components: int = 16
-    sentences: int | None = None
-    svm_sentences: int = 10
-    validation_sentences: int = 10
-    equalise: bool = True
-    rate_hz: int = 16000
-    low_hz: float = 80
-    high_hz: float | None = None
-    bands: int | None = None
+    window_ms: Annotated[float, "The analysis window."] = GammatoneSynthesis.window_ms
+    criterion_db: Criterion = CRITERION_DB
+    snrs_db: Snrs = SNRS_DB
+    gmm_only: Annotated[bool, "Leave out the SVM layer."] = False
+    components: Components = 16
+    sentences: Annotated[
+        int | None, "Sentences for the GMMs: 120 by default, or more for a longer window."
+    ] = None
+    svm_sentences: Annotated[int, "Further sentences, for the SVMs."] = 10
+    validation_sentences: Annotated[int, "Further sentences, for the SVMs' thresholds."] = 10
+    equalise: Annotated[bool, "Flatten the bank's ripple; the paper does not."] = True
+    rate_hz: Annotated[int, "The rate of the analysis."] = GammatoneBank.rate_hz
+    low_hz: Annotated[float, "The centre of the lowest band."] = GammatoneBank.low_hz
+    high_hz: Annotated[float | None, "The limit of the highest band: 8 kHz by default."] = None
+    bands: Annotated[int | None, "How many bands: by default, one for each ERB."] = None
 
     def __post_init__(self) -> None:
         LogAms(self.synthesis.bank, self.window_ms)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import gcd
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from unmask.models.record import with_record
 from unmask.stages import join
 from unmask.training import may2015
 from unmask.training.analysed_mixture import Analysis
+from unmask.training.options import SNRS_DB, Components, Criterion, Snrs
 
 GMM_FRAME_STEP = 8
 STEPS_PER_SENTENCE = 25
@@ -31,20 +33,19 @@ SOFT_FLOOR = 0.03  # The paper's 0.1 hides the musical noise of binary masks; so
 
 @dataclass(frozen=True)
 class Settings:
-    """`context` says where each window's decision and level are read, in that window's hops.
-
-    With `decisions_only` the combiner sees no features. `steps` defaults to 25 a sentence.
-    """
-
-    windows_ms: tuple[float, ...] = (16, 64, 256)
-    context: tuple[int, ...] = (-4, -2, 0, 2, 4)
-    soft: bool = True
-    decisions_only: bool = False
-    criterion_db: float = CRITERION_DB
-    snrs_db: tuple[float, ...] = (-5, 0, 5)
-    components: int = 4
-    sentences: int = 120
-    steps: int | None = None
+    windows_ms: Annotated[tuple[float, ...], "A window."] = MultiscaleAms.windows_ms
+    context: Annotated[
+        tuple[int, ...], "Where each window's decision and level are read, in its own hops."
+    ] = (-4, -2, 0, 2, 4)
+    soft: Annotated[bool, "Give gains from 0 to 1, not just those two."] = True
+    decisions_only: Annotated[bool, "Show the combiner no features."] = False
+    criterion_db: Criterion = CRITERION_DB
+    snrs_db: Snrs = SNRS_DB
+    components: Components = 4
+    sentences: Annotated[int, "Sentences to train on, besides 20 more."] = 120
+    steps: Annotated[
+        int | None, f"The combiner's training steps: {STEPS_PER_SENTENCE} a sentence by default."
+    ] = None
 
     def __post_init__(self) -> None:
         _ = self.features, self.paper  # They check the windows and the counts.

@@ -7,6 +7,7 @@ adapt the models that it made.
 
 import dataclasses
 import inspect
+import operator
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +19,7 @@ from unmask.core.progress import Progress, silent
 from unmask.core.registry import Registry
 from unmask.models.file import ModelSource, load_model
 from unmask.models.model import Model
+from unmask.training.options import Option, options_in
 
 Recipe = TypeVar("Recipe", bound=Callable[..., Model])
 
@@ -32,7 +34,6 @@ RECIPES: Registry[Callable[..., Model]] = Registry(
         "live": "unmask.training.live:train",
     },
 )
-_PATHS = ("start_from", "checkpoints")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,8 +67,8 @@ def settings_of(recipe: str) -> type:
     return settings
 
 
-def options_of(recipe: str) -> list[str]:
-    return [field.name for field in dataclasses.fields(settings_of(recipe))]
+def options_of(recipe: str) -> dict[str, Option]:
+    return options_in(settings_of(recipe))
 
 
 def adapting_recipe(source: ModelSource) -> str:
@@ -87,9 +88,14 @@ def train(
     progress: Progress = silent,
     **options: Any,
 ) -> Model:
-    """Train on a folder or list of clean speech, and the first half of each noise recording.
+    """Train a model on clean `speech`, and the first half of each recording of `noise`.
 
-    `options` are the fields of the recipe's `Settings`.
+    `recipe` is "may2015", "multiscale", "dbn", "local-snr", "general", "live" or one that you have
+    registered. `options` are those that `unmask train --recipe NAME --help` lists, such as
+    `window_ms=64` and `snrs_db=[-5, 0]`. `progress` may be `rich.progress.track`.
+
+    >>> train("may2015", "speech/train", "fan.wav", sentences=2, components=2)
+    <Model: LogAms -> GmmSvm -> GammatoneSynthesis, floor 0.1>
     """
     name, known = recipe.lower(), options_of(recipe)
     if unknown := sorted(options.keys() - set(known)):
@@ -97,11 +103,12 @@ def train(
             f"the recipe {name} has no option {', '.join(unknown)}; "
             f"it has {', '.join(known) or 'none'}"
         )
-    function, settings = RECIPES[name], settings_of(name)(**options)
+    function, seed = RECIPES[name], operator.index(seed)
+    settings = settings_of(name)(**{key: known[key].read(one) for key, one in options.items()})
     offered = {"settings": settings, "seed": seed, "progress": progress}
     taken = inspect.signature(function).parameters
     model = function(Path(speech), Path(noise), **{k: v for k, v in offered.items() if k in taken})
     # A model may be shared, so the record holds no path on this computer.
-    chosen = {key: getattr(settings, key) for key in known if key not in _PATHS}
+    chosen = {key: getattr(settings, key) for key, option in known.items() if not option.is_path}
     record = {"recipe": name, "settings": chosen, "seed": seed, "unmask": __version__}
     return dataclasses.replace(model, training=record | model.training)

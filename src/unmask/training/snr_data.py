@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from unmask.filterbanks.mel import MelBank
 from unmask.masks.local_snr import ideal_local_snr, is_sounding
 from unmask.models.record import data_record
 from unmask.stages import join
+from unmask.training.options import SNRS_DB, Snrs
 
 FEWEST_SENTENCES, MOST_SENTENCES = 10, 2000
 SHORTEST_NOISE_S = 10
@@ -37,11 +38,11 @@ _FEWEST_UTTERANCES = 10
 
 @dataclass(frozen=True)
 class Mixing:
-    """The most sentences to use, the rate of the analysis, and the SNRs that they take in turn."""
+    """How much speech is mixed, and how. Sentences take the SNRs in turn."""
 
-    sentences: int = 400
-    rate_hz: int = 16000
-    snrs_db: tuple[float, ...] = (-5, 0, 5)
+    sentences: Annotated[int, "The most sentences to use."] = 400
+    rate_hz: Annotated[int, "The rate of the analysis: 8000, 12000 or 16000."] = 16000
+    snrs_db: Snrs = SNRS_DB
 
     def __post_init__(self) -> None:
         MelBank(self.rate_hz)
