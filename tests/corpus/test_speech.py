@@ -134,7 +134,7 @@ def test_draws_are_seeded_even_and_nested(tmp_path, speak):
         draw(60)
 
 
-def test_one_sentence_decodes_only_the_opening_of_one_file(tmp_path, speak, monkeypatch):
+def test_one_sentence_decodes_one_file_once(tmp_path, speak, monkeypatch):
     speak(tmp_path / "a.wav", 60)
     speak(tmp_path / "b.wav", 60)
     decoded, blocks = [], AudioFile.blocks
@@ -146,7 +146,7 @@ def test_one_sentence_decodes_only_the_opening_of_one_file(tmp_path, speak, monk
 
     monkeypatch.setattr(AudioFile, "blocks", counted)
     draw_sentences(find_speech(tmp_path), 1, RATE, 0)
-    assert 4 * RATE < sum(decoded) < 10 * RATE
+    assert sum(decoded) == 60 * RATE
 
 
 def test_a_fingerprint_follows_content_not_name(tmp_path, speak):

@@ -1,5 +1,19 @@
-"""The one error family that users see."""
+"""The one error family that users see, and the one warning."""
+
+import warnings
+from collections.abc import Callable
+
+Tell = Callable[[str], None]
+"""Takes a sentence for the user, as `warn` and `list.append` do."""
 
 
 class UnmaskError(ValueError):
     """Input that cannot be used. The message names the value and the remedy."""
+
+
+class UnmaskWarning(UserWarning):
+    """A job went on, but left something out. The message names it and says why."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, UnmaskWarning, stacklevel=2)

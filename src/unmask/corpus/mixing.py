@@ -1,6 +1,6 @@
 """Mixing speech and noise at an exact SNR."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,14 +13,16 @@ MARGIN_S = 0.25
 LONGEST_MARGIN_S = 60.0
 SNR_LIMIT_DB = 100.0
 _DRAWS = 100
+# A share of the energy. Below it an offset moves the SNR by under 0.005 dB, and the samples stay.
+_NEGLIGIBLE_OFFSET = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """Two stems of one length, (samples,). The speech has `margin` zeros at each end."""
 
-    speech: Array
-    noise: Array
+    speech: Array = field(repr=False)
+    noise: Array = field(repr=False)
     rate_hz: int
     snr_db: float
     margin: int
@@ -47,7 +49,16 @@ def mix(
     """Add a random segment of noise that starts `margin_s` before the speech and ends as late.
 
     The speech keeps its level. The noise is scaled so that 10 log10(speech energy / noise energy)
-    over the speech's extent, without the margins, is `snr_db`.
+    over the speech's extent, without the margins, is `snr_db`. A DC offset cannot be heard, so it
+    is taken out of either stem first.
+
+    `speech` and an array of `noise` are (samples,) at `rate_hz`. `seed` picks the segment. The
+    `Mixture` has the stems `speech` and `noise`, their sum `noisy`, and the speech's `extent`.
+
+    >>> speech, noise = np.random.default_rng(0).normal(size=(2, 16000))
+    >>> mixture = mix(speech, noise, 16000, snr_db=20)
+    >>> mixture.noisy.shape, round(float(mixture.noise[mixture.extent].std()), 2)
+    ((24000,), 0.1)
     """
     speech, rate_hz = as_mono(speech, "speech"), check_rate(rate_hz)
     if not isinstance(noise, Noise):
@@ -58,13 +69,14 @@ def mix(
             "load both at one rate"
         )
     check_mixing(snr_db, margin_s)
+    speech = _without_offset(speech, slice(None))
     if not speech.any():
         raise UnmaskError("the speech is silent, so it has no SNR; give a recording with sound")
     margin = round(margin_s * rate_hz)
-    rng = np.random.default_rng(seed)
+    rng, extent = np.random.default_rng(seed), slice(margin, margin + len(speech))
     for _ in range(_DRAWS):  # A recording of separate events may have silent stretches.
-        segment = noise.segment(len(speech) + 2 * margin, rng)
-        if noise_norm := _norm(segment[margin : margin + len(speech)]):
+        segment = _without_offset(noise.segment(len(speech) + 2 * margin, rng), extent)
+        if noise_norm := _norm(segment[extent]):
             gain = _norm(speech) / noise_norm * 10 ** (-snr_db / 20)
             scaled = (segment * np.float64(gain)).astype(np.float32)
             return Mixture(np.pad(speech, margin), scaled, rate_hz, float(snr_db), margin)
@@ -79,5 +91,14 @@ def check_mixing(snr_db: float, margin_s: float = MARGIN_S) -> None:
         raise UnmaskError(f"the margin is {margin_s} s; give 0 to {LONGEST_MARGIN_S:g} s")
 
 
+def _without_offset(samples: Array, extent: slice) -> Array:
+    inner = samples[extent]
+    offset = float(inner.sum(dtype=np.float64)) / max(len(inner), 1)
+    if offset**2 * len(inner) <= _NEGLIGIBLE_OFFSET * _norm(inner) ** 2:
+        return samples
+    return samples - np.float32(offset)
+
+
 def _norm(samples: Array) -> float:
-    return float(np.linalg.norm(samples.astype(np.float64)))
+    # In double precision, without a double-precision copy of a long recording.
+    return float(np.sqrt(np.einsum("i,i", samples, samples, dtype=np.float64)))

@@ -1,26 +1,33 @@
 """Noise recordings, their disjoint halves, and random segments of them."""
 
-import os
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from unmask.audio.reading import find_audio, read_mono
-from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike
+from unmask.audio.arrays import check_rate
+from unmask.audio.resampling import resample
+from unmask.core.errors import Tell, UnmaskError, warn
 from unmask.core.types import Array
+from unmask.corpus.babble import read_talkers
+from unmask.corpus.sources import Source, find_speech, name_of
+from unmask.corpus.talkers import Record, leave_out, some
+from unmask.corpus.utterance import Utterance, read_or_pass
 
 CROSSFADE_S = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """One kind of noise, as one or more recordings, each (samples,)."""
+    """One kind of noise, as one or more recordings, each (samples,).
+
+    `speech` records the talkers who are known to speak in it, as in a babble.
+    """
 
     name: str
-    recordings: tuple[Array, ...]
+    recordings: tuple[Array, ...] = field(repr=False)
     rate_hz: int
+    speech: Record = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if not any(recording.any() for recording in self.recordings):
@@ -50,7 +57,25 @@ class Noise:
             raise UnmaskError(
                 f"the {which} half of the noise {self.name} is silent; trim the silence from it"
             )
-        return Noise(self.name, audible, self.rate_hz)
+        return replace(self, recordings=audible)
+
+    def at_rate(self, rate_hz: int) -> "Noise":
+        recordings = tuple(resample(one, self.rate_hz, rate_hz) for one in self.recordings)
+        return replace(self, recordings=recordings, rate_hz=rate_hz)
+
+    def without_its_talkers(
+        self, utterances: Sequence[Utterance], tell: Tell = warn
+    ) -> list[Utterance]:
+        """The utterances that this noise may mask: those of talkers who are not in it."""
+        kept, shared = leave_out(utterances, self.speech)
+        if not kept:
+            raise UnmaskError(
+                f"the noise {self.name} was made from every talker of the speech ({some(shared)}); "
+                "make it from other talkers"
+            )
+        if shared:
+            tell(f"left out {len(shared)} talker(s) of the noise {self.name}: {some(shared)}")
+        return kept
 
     def segment(self, length: int, rng: np.random.Generator) -> Array:
         """`length` samples from a random place in one recording, looped if it is too short."""
@@ -72,12 +97,25 @@ def _seamless_loop(recording: Array, fade: int) -> Array:
     return loop
 
 
-def load_noise(file_or_dir: PathLike, rate_hz: int) -> Noise:
-    """One recording, or every recording under a folder, as mono at `rate_hz`."""
-    source = Path(os.path.abspath(file_or_dir))  # noqa: PTH100 (a link keeps its own name)
-    recordings = []
-    for path in find_audio(file_or_dir):
-        recordings.append(read_mono(path, rate_hz))
-        if not recordings[-1].any():
-            raise UnmaskError(f"the noise {path} is silent; give only recordings with sound")
-    return Noise(source.name if source.is_dir() else source.stem, tuple(recordings), rate_hz)
+def load_noise(file_or_dir: "Source | Noise", rate_hz: int, tell: Tell = warn) -> Noise:
+    """One kind of noise as mono at `rate_hz`, held in memory at 4 bytes a sample.
+
+    `file_or_dir` is a file, a folder, an (x, rate_hz) pair with x shaped (samples,) or
+    (channels, samples), or a list of those. A bad recording among several is named to `tell`,
+    by default in a warning, and passed over.
+
+    >>> hiss = np.random.default_rng(0).normal(0, 0.1, 96000)
+    >>> load_noise((hiss, 48000), 16000).second_half().duration_s
+    1.0
+    """
+    if isinstance(file_or_dir, Noise):
+        return file_or_dir.at_rate(check_rate(rate_hz))
+    found, name, rate_hz = find_speech(file_or_dir), name_of(file_or_dir), check_rate(rate_hz)
+    read = [
+        one.read(rate_hz) if len(found) == 1 else read_or_pass(one, rate_hz, tell) for one in found
+    ]
+    recordings = tuple(samples for samples in read if samples is not None)
+    if not recordings:
+        raise UnmaskError(f"no recording of the noise {name} can be used; give others")
+    speech = {mark: talker for one in found for mark, talker in read_talkers(one).items()}
+    return Noise(name, recordings, rate_hz, speech)

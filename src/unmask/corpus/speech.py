@@ -1,38 +1,20 @@
-"""Finding clean speech, splitting it by talker, and drawing sentences from it."""
+"""Splitting clean speech by talker, and drawing sentences from it."""
 
-import hashlib
-import os
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
-from unmask.audio.reading import AudioFile, find_audio, read_mono
-from unmask.audio.resampling import resample
-from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike, read_text
+from unmask.audio.arrays import check_rate
+from unmask.core.errors import Tell, UnmaskError, warn
 from unmask.core.types import Array
 from unmask.corpus.pauses import LONGEST_S, SENTENCE_S, first_sentence, sentence_spans
-from unmask.stages import join
-
-LIST_SUFFIXES = (".txt", ".lst", ".list", ".csv")
-
-
-@dataclass(frozen=True)
-class Utterance:
-    """One file of clean speech."""
-
-    path: Path
-    talker: str
-
-    @property
-    def name(self) -> str:
-        """`talker/file`, or just the file where it is a talker of its own."""
-        file = self.path.name
-        return file if self.talker == file else f"{self.talker}/{file}"
+from unmask.corpus.sources import find_speech as find_speech
+from unmask.corpus.utterance import Utterance as Utterance
+from unmask.corpus.utterance import fingerprint as fingerprint
+from unmask.corpus.utterance import passing_over
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,51 +24,6 @@ class Sentence:
     samples: Array
     name: str
     talker: str
-
-
-def find_speech(dir_or_list: PathLike) -> list[Utterance]:
-    """The utterances under a folder, or in a text file with a path on each line.
-
-    A talker is a file's parent folder. A file that lies directly in the folder, or beside the
-    list, is a talker of its own. A list's paths are relative to the folder that it is in.
-    """
-    source = Path(os.path.abspath(dir_or_list))  # noqa: PTH100 (a link keeps its own folder)
-    is_list = source.is_file() and source.suffix.lower() in LIST_SUFFIXES
-    found = dict.fromkeys(_listed_paths(source) if is_list else find_audio(source))
-    # Some copies of TIMIT hold each SA1.WAV a second time, as SA1.WAV.wav.
-    paths = [path for path in found if path.with_suffix("") not in found]
-    top = source if source.is_dir() else source.parent
-    owners = [path if path.parent == top else path.parent for path in paths]
-    uses = Counter(owner.name for owner in set(owners))
-    names = {
-        owner: owner.name if uses[owner.name] == 1 else Path(os.path.relpath(owner, top)).as_posix()
-        for owner in owners
-    }
-    return [Utterance(path, names[owner]) for path, owner in zip(paths, owners, strict=True)]
-
-
-def _listed_paths(listing: Path) -> list[Path]:
-    paths = []
-    for number, line in enumerate(read_text(listing).splitlines(), 1):
-        entry = line.strip().rstrip(",;").strip("\"'").replace("\\", "/")
-        if not entry or entry.startswith("#"):
-            continue
-        path = Path(os.path.normpath(listing.parent / os.path.expanduser(entry)))  # noqa: PTH111
-        if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a very long line)
-            raise UnmaskError(
-                f"{listing}, line {number}: {entry[:200]!r} does not exist. Give one path a line, "
-                "relative to the list's folder, and start any other line with #"
-            )
-        paths += find_audio(path)
-    if not paths:
-        raise UnmaskError(f"{listing} lists no files; give one path a line")
-    return paths
-
-
-def fingerprint(utterance: Utterance) -> str:
-    """A short hash of the file's bytes, which survives renaming and moving."""
-    with utterance.path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def shuffled_talkers(utterances: Sequence[Utterance], seed: int) -> list[list[Utterance]]:
@@ -120,12 +57,12 @@ def split_talkers(
 
 
 def draw_sentences(
-    utterances: Sequence[Utterance], count: int, rate_hz: int, seed: int
+    utterances: Sequence[Utterance], count: int, rate_hz: int, seed: int, tell: Tell = warn
 ) -> list[Sentence]:
     """Exactly `count` sentences that do not overlap; fewer are a prefix of more."""
     if count < 0:
         raise UnmaskError(f"the number of sentences is {count}; it cannot be negative")
-    sentences = list(islice(all_sentences(utterances, rate_hz, seed), count))
+    sentences = list(islice(all_sentences(utterances, rate_hz, seed, tell), count))
     if len(sentences) < count:
         raise UnmaskError(
             f"too little speech: {len(utterances)} file(s) give {len(sentences)} sentence(s), and "
@@ -135,10 +72,16 @@ def draw_sentences(
     return sentences
 
 
-def all_sentences(utterances: Sequence[Utterance], rate_hz: int, seed: int) -> Iterator[Sentence]:
-    """Every sentence, one from each talker in turn, decoded only when it is asked for."""
+def all_sentences(
+    utterances: Sequence[Utterance], rate_hz: int, seed: int, tell: Tell = warn
+) -> Iterator[Sentence]:
+    """Every sentence, one from each talker in turn, decoded only when it is asked for.
+
+    A bad recording is named to `tell` and passed over.
+    """
+    check_rate(rate_hz)
     turns = deque(
-        (sentence for utterance in group for sentence in _sentences_of(utterance, rate_hz))
+        (sentence for utterance in group for sentence in _sentences_of(utterance, rate_hz, tell))
         for group in shuffled_talkers(utterances, seed)
     )
     while turns:
@@ -148,30 +91,23 @@ def all_sentences(utterances: Sequence[Utterance], rate_hz: int, seed: int) -> I
             yield sentence
 
 
-def _sentences_of(utterance: Utterance, rate_hz: int) -> Iterator[Sentence]:
+def _sentences_of(utterance: Utterance, rate_hz: int, tell: Tell) -> Iterator[Sentence]:
     def sentence(samples: Array, span: slice) -> Sentence:
         name = f"{utterance.name}@{span.start / rate_hz:.2f}"
         return Sentence(samples[span].copy(), name, utterance.talker)
 
-    # Most draws take one sentence from a file, so at first only its opening is decoded.
-    samples, is_whole = _read_opening(utterance.path, rate_hz)
-    start = 0
-    if not is_whole:
-        if span := first_sentence(samples, rate_hz):
+    with passing_over(tell):
+        # Most draws take one sentence from a file, so at first only its opening is kept.
+        samples, start = utterance.read(rate_hz, LONGEST_S + 0.01), 0
+        if len(samples) > LONGEST_S * rate_hz:
+            if span := first_sentence(samples, rate_hz):
+                yield sentence(samples, span)
+                start = span.stop
+            samples = utterance.read(rate_hz)
+        for span in sentence_spans(samples, rate_hz, start):
             yield sentence(samples, span)
-            start = span.stop
-        samples = read_mono(utterance.path, rate_hz)
-    for span in sentence_spans(samples, rate_hz, start):
-        yield sentence(samples, span)
 
 
-def _read_opening(path: Path, rate_hz: int) -> tuple[Array, bool]:
-    """Enough of a file to cut its first sentence from, and whether that is all of it."""
-    file = AudioFile(path)
-    blocks, missing = [np.zeros(0, np.float32)], LONGEST_S * file.rate_hz
-    for block in file.blocks():
-        blocks.append(block.mean(axis=0))
-        missing -= block.shape[-1]
-        if missing < 0:
-            break
-    return resample(join(*blocks), file.rate_hz, rate_hz), missing >= 0
+def source_of(sentence: Sentence) -> str:
+    """The name of the utterance that a sentence was cut from."""
+    return sentence.name.rpartition("@")[0]

@@ -1,26 +1,30 @@
 """What a model keeps of its training data."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from unmask.audio.reading import find_audio
 from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike
 from unmask.corpus.noise import Noise
-from unmask.corpus.speech import Sentence, Utterance, fingerprint
+from unmask.corpus.sources import Source, find_speech
+from unmask.corpus.speech import Sentence, Utterance, fingerprint, source_of
+from unmask.corpus.talkers import (
+    corpus_talker,
+    is_one_recording,
+    leave_out,
+    recorded_talkers,
+    some,
+    talker_note,
+)
+from unmask.corpus.talkers import speech_record as speech_record
 from unmask.models.model import Model
-
-
-def speech_record(utterances: Iterable[Utterance]) -> dict[str, str]:
-    """Talkers by the fingerprints of their files, which lets `evaluate` leave them out."""
-    return {fingerprint(utterance): utterance.talker for utterance in utterances}
 
 
 def data_record(
     utterances: Sequence[Utterance], sentences: Sequence[Sentence], noise: Noise
 ) -> dict[str, Any]:
-    used = {sentence.name.rpartition("@")[0] for sentence in sentences}
+    used = {source_of(sentence) for sentence in sentences}
     return {
         "speech": speech_record(one for one in utterances if one.name in used),
         "sentences": [sentence.name for sentence in sentences],
@@ -38,31 +42,33 @@ def unheard_speech(
     """The utterances of talkers with no file in a training record, and notes for the user."""
     if not trained_on:
         return list(utterances), []
-    heard: set[str] = set()
-    for utterance in utterances:
-        if utterance.talker not in heard and fingerprint(utterance) in trained_on:
-            heard.add(utterance.talker)
-    unheard = [utterance for utterance in utterances if utterance.talker not in heard]
+    unheard, heard = leave_out(utterances, trained_on)
     if not unheard:
         raise UnmaskError(
-            f"the model was trained on every talker in this speech ({_some(heard)}), "
+            f"the model was trained on every talker in this speech ({some(heard)}), "
             "so scores would flatter it. Give speech from other talkers"
         )
     notes = []
     if heard:
+        kind = "recording" if all(map(is_one_recording, heard)) else "talker"
         notes.append(
-            f"left out {len(heard)} talker(s) that the model was trained on: {_some(heard)}"
+            f"left out {len(heard)} {kind}(s) that the model was trained on: {some(heard)}"
         )
-    if namesakes := {utterance.talker for utterance in unheard} & set(trained_on.values()):
+    names = recorded_talkers(trained_on)
+    if namesakes := {one.talker for one in unheard if one.talker.casefold() in names}:
         notes.append(
-            f"{_some(namesakes)}: named as in training, but with other files. "
+            f"{some(namesakes)}: named as in training, but with other files. "
             "If these are the same people, the scores flatter the model"
         )
+    if doubt := talker_note(unheard):
+        notes.append(doubt)
+    elif any(is_one_recording(one) and not corpus_talker(Path(one)) for one in trained_on.values()):
+        notes.append("the model's record does not say who speaks in all that it was trained on")
     return unheard, notes
 
 
-def noise_fingerprints(path: PathLike) -> list[str]:
-    return [fingerprint(Utterance(file, "")) for file in find_audio(path)]
+def noise_fingerprints(noise: Source) -> list[str]:
+    return [*map(fingerprint, find_speech(noise))]
 
 
 def noise_records(training: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
@@ -79,7 +85,3 @@ def has_heard_whole(training: Mapping[str, Any], fingerprints: Sequence[str]) ->
         record.get("part") != "first half" and set(fingerprints) & set(record.get("recordings", ()))
         for record in noise_records(training)
     )
-
-
-def _some(talkers: set[str], shown: int = 5) -> str:
-    return ", ".join(sorted(talkers)[:shown]) + (", ..." if len(talkers) > shown else "")
