@@ -28,6 +28,8 @@ from .masks.ideal import unit_energy as unit_energy
 from .masks.local_snr import balanced_thresholds as balanced_thresholds
 from .masks.local_snr import ideal_local_snr as ideal_local_snr
 from .masks.local_snr import snr_classes as snr_classes
+from .metrics.classification import balanced_accuracy as balanced_accuracy
+from .metrics.classification import fixed_mask_hit_fa as fixed_mask_hit_fa
 from .metrics.classification import hit_fa as hit_fa
 from .metrics.distortion import si_sdr as si_sdr
 from .metrics.intelligibility import StoiReference as StoiReference

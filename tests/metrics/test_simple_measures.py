@@ -1,3 +1,4 @@
+from itertools import product
 from math import isnan, nan
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from unmask import UnmaskError, hit_fa, si_sdr
+from unmask.metrics.classification import balanced_accuracy, fixed_mask_hit_fa
 from unmask.metrics.summary import mean_interval
 
 PHASE = 2 * np.pi * np.arange(8000) / 80
@@ -53,3 +55,23 @@ def test_the_interval_is_students_and_skips_missing_values():
     assert isnan(mean_interval([3]).low)
     with pytest.raises(UnmaskError, match="no values"):
         mean_interval([nan])
+
+
+def test_no_choice_of_whole_bands_beats_the_fixed_mask():
+    rng = np.random.default_rng(0)
+    ideals = [rng.random((5, frames)) < rng.random((5, 1)) for frames in (30, 40, 50)]
+    scores = [
+        [hit_fa(ideal, np.broadcast_to(np.c_[list(kept)], ideal.shape)).hit_fa for ideal in ideals]
+        for kept in product((0, 1), repeat=5)
+    ]
+    *found, undefined = fixed_mask_hit_fa([*ideals, np.zeros((5, 9))])
+    assert found == pytest.approx(max(scores, key=sum))
+    assert np.isnan(undefined)
+
+
+def test_balanced_accuracy_is_scikit_learns():
+    from sklearn.metrics import balanced_accuracy_score
+
+    truth, predicted = np.random.default_rng(0).choice(3, (2, 4, 50), p=[0.7, 0.2, 0.1])
+    expected = balanced_accuracy_score(truth.ravel(), predicted.ravel())
+    assert balanced_accuracy(truth, predicted) == pytest.approx(expected)

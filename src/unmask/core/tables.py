@@ -1,10 +1,13 @@
-"""Tidy CSV files that are safe to open in a spreadsheet."""
+"""Rows as pandas tables, and as tidy CSV files that are safe to open in a spreadsheet."""
 
 import csv
+import io
 import math
 from collections.abc import Iterable, Mapping
 from numbers import Real
+from typing import Any
 
+from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike, atomic_path
 
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -18,13 +21,23 @@ def write_csv(path: PathLike, rows: Iterable[Mapping[str, object]]) -> None:
     """
     table = list(rows)
     columns = list(dict.fromkeys(column for row in table for column in row))
-    with (
-        atomic_path(path) as partial,
-        partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in table)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in table)
+    # Without the mark, Excel reads and saves the file in a legacy code page.
+    encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"
+    with atomic_path(path) as partial:
+        partial.write_bytes(text.getvalue().encode(encoding, "backslashreplace"))
+
+
+def to_pandas(rows: Iterable[Mapping[str, object]]) -> Any:
+    """Rows as a `pandas.DataFrame`. Only this call needs pandas."""
+    try:
+        import pandas
+    except ImportError:
+        raise UnmaskError("to_pandas needs pandas; run: pip install pandas") from None
+    return pandas.DataFrame(list(rows))
 
 
 def _cell(value: object) -> str:
