@@ -3,7 +3,6 @@
 import os
 from contextlib import AbstractContextManager, suppress
 from functools import cache
-from multiprocessing import Pipe
 from threading import Thread
 from typing import Any
 
@@ -31,6 +30,8 @@ def worker_processes(workers: int) -> AbstractContextManager[Any]:
 @cache
 def _lifeline() -> tuple[Any, Any]:
     """A pipe that nothing is sent through. It closes when this process ends, however it ends."""
+    from multiprocessing import Pipe
+
     return Pipe(duplex=False)
 
 

@@ -22,6 +22,7 @@ import numpy as np
 from unmask.core.errors import UnmaskError
 from unmask.core.files import atomic_path
 from unmask.core.types import Array
+from unmask.estimators.onnx_runtime import trust
 from unmask.models.model import Model
 from unmask.models.registry import STAGES
 
@@ -146,7 +147,9 @@ def _as_json(value: Any) -> Any:
 def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     match value:
         case {"array": name}:
-            return _array(_member(archive, name))
+            array = _array(_member(archive, name))
+            is_shipped = Path(str(archive.filename)).parent == SHIPPED.resolve()
+            return trust(array) if is_shipped else array
         case {"record": record}:
             return record
         case {"stage": name, "settings": settings}:
