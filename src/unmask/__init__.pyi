@@ -39,6 +39,7 @@ from .metrics.scores import score as score
 from .models.arrays import apply_mask as apply_mask
 from .models.arrays import enhance as enhance
 from .models.arrays import estimate_mask as estimate_mask
+from .models.checks import check_model as check_model
 from .models.export import export_model as export_model
 from .models.file import load_model as load_model
 from .models.file import save_model as save_model
