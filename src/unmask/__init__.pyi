@@ -19,6 +19,7 @@ from .filterbanks.gammatone import gammatone as gammatone
 from .filterbanks.gammatone_synthesis import GammatoneSynthesis as GammatoneSynthesis
 from .filterbanks.mel import MelBank as MelBank
 from .filterbanks.mel_synthesis import MelSynthesis as MelSynthesis
+from .filterbanks.vocoder import vocode as vocode
 from .filterbanks.stft import Stft as Stft
 from .listening.making.stimuli import make_stimuli as make_stimuli
 from .listening.scoring.results import listening_results as listening_results
