@@ -90,6 +90,12 @@ def test_timit_and_librispeech_text_files(tmp_path, named):
     ]
 
 
+@pytest.mark.parametrize("text", ["3 5 8", "0 4 2", "10 2000 times", "0 1000 7"])
+def test_spoken_numbers_are_not_taken_for_a_timit_span(tmp_path, text):
+    (tmp_path / "a.txt").write_text(text + "\n")
+    assert find_transcripts([tmp_path / "a.wav"]) == {tmp_path / "a.wav": text}
+
+
 def test_a_manifest_with_many_columns(shared):
     paths = [utterance.path for utterance in find_speech(shared / "corpus/speech/test")]
     found = find_transcripts(paths, shared / "corpus/manifest.csv")

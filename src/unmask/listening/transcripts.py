@@ -19,7 +19,8 @@ TEXT_HEADINGS = "transcript", "transcription", "text", "sentence", "prompt", "wo
 MAX_BYTES = 256 << 20
 _SEPARATORS = "\t,;|"
 _WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods", ".numbers"
-_TIMIT_SPAN = re.compile(r"^\s*\d+\s+\d+\s+")
+# TIMIT's first and last sample. Other numbers that open a text are spoken.
+_TIMIT_SPAN = re.compile(r"^\s*0\s+[1-9]\d{3,}\s+(?=\D)")
 
 Key = tuple[str, ...]
 Row = tuple[int, list[str]]
