@@ -19,8 +19,8 @@ from .filterbanks.gammatone import gammatone as gammatone
 from .filterbanks.gammatone_synthesis import GammatoneSynthesis as GammatoneSynthesis
 from .filterbanks.mel import MelBank as MelBank
 from .filterbanks.mel_synthesis import MelSynthesis as MelSynthesis
-from .filterbanks.vocoder import vocode as vocode
 from .filterbanks.stft import Stft as Stft
+from .filterbanks.vocoder import vocode as vocode
 from .listening.making.stimuli import make_stimuli as make_stimuli
 from .listening.scoring.results import listening_results as listening_results
 from .masks.ideal import ideal_binary_mask as ideal_binary_mask

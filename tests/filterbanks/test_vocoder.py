@@ -44,9 +44,9 @@ def test_more_channels_carry_more_of_the_speech(speech):
 def test_a_slow_envelope_passes_without_delay_and_a_fast_one_does_not():
     slow = 1 + 0.5 * np.sin(2 * np.pi * 8 * TIMES_S)
     x = (slow + 0.3 * np.sin(2 * np.pi * 200 * TIMES_S)) * np.sin(2 * np.pi * 2100 * TIMES_S)
-    heard = unmask.vocode(x, RATE_HZ, channels=4, carrier="tone", envelope_hz=50)
+    heard = unmask.vocode(x, RATE_HZ, channels=1, carrier="tone", envelope_hz=50)
     envelope = np.abs(hilbert(heard))[2000:-2000]
-    assert envelope / envelope.mean() == pytest.approx(slow[2000:-2000], rel=0.03)
+    assert envelope / envelope.mean() == pytest.approx(slow[2000:-2000], rel=0.01)
 
 
 def test_only_the_largest_channels_of_each_moment_sound():
