@@ -18,19 +18,23 @@ if not find_spec("torch"):
 
 import torch
 
-from unmask.training.neural import loop, optimiser, pool, scenes
+from unmask.training.neural import loop, optimiser, pool, scenes, validation
 from unmask.training.neural.general_network import GeneralNetwork
 from unmask.training.neural.graph import load_weights
 from unmask.training.neural.live_network import LiveNetwork
-from unmask.training.neural.objective import Loss
+from unmask.training.neural.material import load_material
+from unmask.training.neural.objective import Enhancer, Loss
 
 TALKERS = SPEECH / "train"
 
 
 @pytest.fixture(autouse=True)
 def small(monkeypatch):
-    monkeypatch.setattr(scenes, "BATCH_SHAPES", [(4, 12288)])
-    monkeypatch.setattr(scenes, "VALIDATION_SENTENCES", 2)
+    monkeypatch.setattr(scenes, "BATCH_SHAPES", [(4, 0.768)])
+    monkeypatch.setattr(scenes, "STEM_S", 2.048)
+    monkeypatch.setattr(scenes, "STEMS_IN_USE", 8)
+    monkeypatch.setattr(validation, "CLIPS", 1)
+    monkeypatch.setattr(validation, "SETS", {"mild": validation.SETS["mild"]})
 
 
 @pytest.fixture(scope="module")
@@ -48,15 +52,15 @@ def test_shipped_graph_and_driver_match_pytorch(name, kind):
     load_weights(network, unmask.load_model(name).estimator.graph)
     x = soundfile.read(find_speech(TALKERS)[0].path, 40001, dtype="float32")[0]
     x += np.random.default_rng(0).standard_normal(len(x), np.float32) / 50
-    expected = loop.Enhancer(network)(torch.tensor(x[None]))[0].detach().numpy()
+    with torch.no_grad():
+        expected = Enhancer(network)(torch.tensor(x[None]))[0].numpy()
     np.testing.assert_allclose(
         unmask.enhance(x, 16000, name, max_attenuation_db=200), expected, atol=1e-4
     )
 
 
 def test_scenes_are_seeded_varied_and_finite(noise, tmp_path):
-    speech, whistle = (pool.load_pool(find_speech(p), tmp_path, silent) for p in (TALKERS, noise))
-    source = scenes.Scenes(speech, whistle, seed=0)
+    source = scenes.Scenes(load_material(TALKERS, noise, tmp_path, silent)[0], seed=0)
     noisy, clean = np.concatenate([source[step] for step in range(60)], axis=1)
     np.testing.assert_array_equal(source[0][0], noisy[:4])
     assert np.isfinite(noisy).all()
@@ -65,15 +69,15 @@ def test_scenes_are_seeded_varied_and_finite(noise, tmp_path):
 
 
 def test_training_and_validation_share_no_talker_or_sample():
-    lengths = np.arange(1, 161) * 1000
+    lengths = np.full(900, 1000)
     spans = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
-    for groups in (np.arange(160) // 5, np.zeros(160, int)):
-        whole = pool.Pool(None, spans, groups)
-        for split in (pool.hold_out_recordings, pool.hold_out_talkers):
-            training, validation = split(whole, np.random.default_rng(0))
-            both = np.sort(np.concatenate([training.spans, validation.spans]), axis=0)
-            assert len(validation.spans) and np.all(both[1:, 0] >= both[:-1, 1])
-        assert not groups.any() or not set(training.groups) & set(validation.groups)
+    whole = pool.Pool(None, spans, (np.arange(900) // 5).astype(str))
+    for training, held_out in whole.split_in_time(), whole.split_by_name():
+        both = np.sort(np.concatenate([training.spans, held_out.spans]), axis=0)
+        assert len(held_out.spans) and np.all(both[1:, 0] >= both[:-1, 1])
+    assert not set(training.names) & set(held_out.names)
+    fewer = whole.only(np.arange(900) < 700).split_by_name()[1]
+    assert set(fewer.names) <= set(held_out.names)
 
 
 def test_the_loss_falls_with_the_noise_at_any_level():
@@ -97,7 +101,7 @@ def test_the_loss_falls_with_the_noise_at_any_level():
 def test_muon_updates_are_nearly_orthogonal():
     x = torch.randn(96, 32, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, -1, 32)
     left, _, right = torch.linalg.svd(x, full_matrices=False)
-    assert torch.linalg.matrix_norm(optimiser._orthogonal(x) - left @ right, 2) < 0.35
+    assert torch.linalg.matrix_norm(optimiser._orthogonal(x[None])[0] - left @ right, 2) < 0.35
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeypatch):
@@ -108,7 +112,6 @@ def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeyp
             yield item
 
     monkeypatch.setattr(loop, "CHECKPOINT_S", 0)
-    monkeypatch.setattr(loop, "TICKS_PER_VALIDATION", 1000)
     straight = unmask.train("live", TALKERS, noise, steps=6)
     with pytest.raises(KeyboardInterrupt):
         unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path, progress=interrupting)

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from unmask.filterbanks.stft import Stft
 from unmask.training.neural.bands import BANDS, PATCH_BANDS, PATCHES, Bands, level_free
+from unmask.training.neural.precision import quick_products
 
 WIDTH = 48
 MEMORY = 128
@@ -60,21 +61,27 @@ class GeneralNetwork(nn.Module):
         self.offsets = nn.Parameter(torch.zeros(BANDS))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def mask(self, magnitudes: Tensor) -> Tensor:
+    def mask(self, spectra: Tensor) -> Tensor:
+        return self.gains((spectra.real.square() + spectra.imag.square()).sqrt())
+
+    def gains(self, magnitudes: Tensor) -> Tensor:
         """(examples, frames, bins)."""
         frames = magnitudes.shape[1]
         loudness, sounding = self.bands.loudness(functional.pad(magnitudes, (0, 0, 0, frames % 2)))
         typical = loudness.sum(1, keepdim=True) / (sounding.sum(1, keepdim=True) + 1e-12)
         shape, contrast = level_free(loudness, typical)
         inputs = _as_patches(torch.stack([shape, contrast], -1).flatten(2))
-        patches = self.body((self.stem(inputs) + _as_patches(self.places)).relu_())
-        threshold, slope = self.head(patches.relu().permute(0, 2, 3, 1)).split(PATCH_BANDS, -1)
+        with quick_products(inputs):
+            patches = self.stem(inputs)
+            patches = self.body((patches + _as_patches(self.places).to(patches.dtype)).relu_())
+            decisions = self.head(patches.relu().permute(0, 2, 3, 1))
+        threshold, slope = decisions.float().split(PATCH_BANDS, -1)
         mask = self.bands.mask(threshold.flatten(2) + self.offsets, slope.flatten(2), contrast)
         return mask[:, :frames]
 
     def forward(self, magnitudes: Tensor) -> Tensor:
         """(frames, examples, bins), as the ONNX graph has them."""
-        return self.mask(magnitudes.transpose(0, 1)).transpose(0, 1)
+        return self.gains(magnitudes.transpose(0, 1)).transpose(0, 1)
 
 
 def _as_patches(x: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ def to_graph(network: Any) -> Array:
         inputs["state"] = torch.zeros(1, 1, state_size)
     file = io.BytesIO()
     # The tracing exporter is deprecated, but it maps LSTMs of any length to ONNX's own operator.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             network.cpu().eval(),
             tuple(inputs.values()),

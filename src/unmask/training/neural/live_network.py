@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from unmask.filterbanks.stft import Stft
 from unmask.training.neural.bands import BANDS, PATCH_BANDS, PATCHES, Bands, level_free
+from unmask.training.neural.precision import quick_products
 
 WIDTH = 24
 REFINED = 48
@@ -40,8 +41,9 @@ class LiveNetwork(nn.Module):
         self.threshold = nn.Linear(REFINED, PATCH_BANDS, bias=False)
         self.slope = nn.Linear(REFINED, PATCH_BANDS, bias=False)
 
-    def mask(self, magnitudes: Tensor) -> Tensor:
+    def mask(self, spectra: Tensor) -> Tensor:
         """(examples, frames, bins), from rest."""
+        magnitudes = (spectra.real.square() + spectra.imag.square()).sqrt()
         state = magnitudes.new_zeros(1, len(magnitudes), sum(self.state_sizes))
         return self(magnitudes.transpose(0, 1), state)[0].transpose(0, 1)
 
@@ -61,11 +63,14 @@ class LiveNetwork(nn.Module):
             .unflatten(2, (4 * PATCHES, PATCH_BANDS // 2))[:, :, self.seen]
             .flatten(3)
         )
-        patches = (self.stem(inputs) + self.places).relu()
-        whole = self.before(self.gather(patches.flatten(2)))
-        recalled, memory = self.lstm(whole, (hidden.contiguous(), cell.contiguous()))
-        context = self.spread(self.after(whole + recalled))
-        patches = patches + context.unflatten(2, (PATCHES, WIDTH))
-        refined = self.refine(patches).relu()
-        threshold, slope = self.threshold(refined).flatten(2), self.slope(refined).flatten(2)
-        return self.bands.mask(threshold, slope, contrast), torch.cat([sums[-1:], *memory], -1)
+        with quick_products(inputs):
+            patches = (self.stem(inputs) + self.places).relu()
+            whole = self.before(self.gather(patches.flatten(2)))
+            recalled, memory = self.lstm(whole, (hidden.contiguous(), cell.contiguous()))
+            context = self.spread(self.after(whole + recalled))
+            patches = patches + context.unflatten(2, (PATCHES, WIDTH))
+            refined = self.refine(patches).relu()
+            threshold, slope = self.threshold(refined).flatten(2), self.slope(refined).flatten(2)
+        return self.bands.mask(threshold.float(), slope.float(), contrast), torch.cat(
+            [sums[-1:], *memory], -1
+        )

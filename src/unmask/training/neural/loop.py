@@ -1,38 +1,41 @@
 """The training loop: its schedule, validation and checkpoints."""
 
+import copy
+import io
 import itertools
 import json
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from unmask.core.errors import UnmaskError
 from unmask.core.files import atomic_path
 from unmask.core.progress import Progress
-from unmask.corpus.mixing import Mixture
-from unmask.metrics.distortion import si_sdr
-from unmask.metrics.intelligibility import StoiReference
-from unmask.training.neural.objective import Loss, TorchStft
+from unmask.core.types import Array
 from unmask.training.neural.optimiser import optimisers
-from unmask.training.neural.scenes import Scenes
 
 WARM_UP_STEPS = 60
+DECAY_SHARE = 0.35
+MOST_AVERAGED_STEPS = 1000
 CHECKPOINT_S = 60
+VALIDATION_S = 900
 TICKS = 100
-TICKS_PER_VALIDATION = 10
+Scores = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Training lasts `steps` if they are given, which is repeatable, and otherwise `minutes`."""
+    """Training lasts `steps` if they are given, which is repeatable, and otherwise `minutes`.
+
+    The rate is constant until the last part, so the length may change while a run is under way.
+    """
 
     minutes: float
     steps: int | None
@@ -42,104 +45,112 @@ class Schedule:
         return steps / self.steps if self.steps else seconds / 60 / self.minutes
 
     def rate(self, steps: int, seconds: float) -> float:
-        remaining = 1 - self.share_done(steps, seconds)
-        return self.learning_rate * min((steps + 1) / WARM_UP_STEPS, 1, remaining / 0.8 + 0.005)
-
-
-class Enhancer(nn.Module):
-    """Noisy audio to cleaned audio, both (examples, samples), through a mask network."""
-
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.network, self.stft = network, TorchStft(network.stft)
-
-    def mask(self, noisy: Tensor, spectra: Tensor) -> Tensor:
-        return self.network.mask((spectra.real.square() + spectra.imag.square()).sqrt())
-
-    def forward(self, noisy: Tensor) -> Tensor:
-        spectra = self.stft(noisy)
-        return self.stft.inverse(spectra * self.mask(noisy, spectra), noisy.shape[1])
+        remaining = (1 - self.share_done(steps, seconds)) / DECAY_SHARE
+        return self.learning_rate * min((steps + 1) / WARM_UP_STEPS, 1, remaining + 0.01)
 
 
 class Trainer:
-    """Trains in place. It carries on from `checkpoint` if that exists, and logs beside it."""
+    """Trains `learner`, whose `loss(noisy, clean)` is to fall, and keeps an average of its weights.
 
-    def __init__(self, enhancer: Enhancer, schedule: Schedule, checkpoint: Path) -> None:
+    The average is what is validated and shipped: it is as good as if the rate had just decayed.
+    Training carries on from `checkpoint` if that exists, and logs beside it.
+    """
+
+    def __init__(self, learner: Any, schedule: Schedule, checkpoint: Path) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.enhancer, self.loss = enhancer.to(self.device), Loss().to(self.device)
+        self.learner = learner.to(self.device)
+        self.average = copy.deepcopy(self.learner).requires_grad_(False)
         self.schedule, self.checkpoint = schedule, checkpoint
-        self.optimisers = optimisers(enhancer)
+        self.optimisers = optimisers(learner)
         self.steps, self.seconds = 0, 0.0
-        self.history: list[dict[str, float]] = []
+        self.history: list[dict[str, Any]] = []
         if checkpoint.exists():
-            saved = torch.load(checkpoint, self.device, weights_only=True)
-            for part, state in zip(self._parts, saved["parts"], strict=True):
-                part.load_state_dict(state)
-            self.steps, self.seconds, self.history = saved["progress"]
+            self._load()
 
     @property
     def _parts(self) -> list[Any]:
-        return [self.enhancer, *self.optimisers]
+        return [self.learner, self.average, *self.optimisers]
 
-    def fit(self, scenes: Scenes, validation: Sequence[Mixture], progress: Progress) -> None:
+    def fit(
+        self,
+        scenes: Any,
+        validate: Callable[["Trainer"], Scores],
+        progress: Progress,
+        first_batch: int = 0,
+    ) -> None:
+        batches, saved_at = self._batches(scenes, first_batch + self.steps), self.seconds
         torch.set_flush_denormal(True)
         try:
-            self._fit(scenes, validation, progress)
+            for tick in progress(range(1, TICKS + 1), "Training", TICKS):
+                while self.schedule.share_done(self.steps, self.seconds) < tick / TICKS:
+                    # A paused or crowded process must not use up its minutes.
+                    started = time.monotonic(), time.process_time()
+                    self._step(*(audio.to(self.device) for audio in next(batches)))
+                    self.steps += 1
+                    self.seconds += min(
+                        time.monotonic() - started[0], time.process_time() - started[1]
+                    )
+                    if self._unvalidated_s > VALIDATION_S:
+                        self._record(validate(self))
+                    if self.seconds > saved_at + CHECKPOINT_S:
+                        saved_at = self.seconds
+                        self._save()
+            if self._unvalidated_s:
+                self._record(validate(self))
         finally:
             torch.set_flush_denormal(False)
 
-    def _fit(self, scenes: Scenes, validation: Sequence[Mixture], progress: Progress) -> None:
-        batches, saved_at = self._batches(scenes), self.seconds
-        for tick in progress(range(1, TICKS + 1), "Training", TICKS):
-            while self.schedule.share_done(self.steps, self.seconds) < tick / TICKS:
-                started = time.monotonic()
-                self._step(*(audio.to(self.device) for audio in next(batches)))
-                self.steps += 1
-                self.seconds += time.monotonic() - started
-                if self.seconds > saved_at + CHECKPOINT_S:
-                    saved_at = self.seconds
-                    self._save()
-            since_s = self.seconds - (self.history[-1]["seconds"] if self.history else 0)
-            is_due = tick % TICKS_PER_VALIDATION == 0 and since_s > 2 * CHECKPOINT_S
-            if is_due or (tick == TICKS and since_s):
-                scores = self.validate(validation)
-                self.history.append({"steps": self.steps, "seconds": self.seconds, **scores})
-                self._save()
+    @property
+    def _unvalidated_s(self) -> float:
+        return self.seconds - (self.history[-1]["seconds"] if self.history else 0)
 
-    def _batches(self, scenes: Any) -> Iterator[list[Tensor]]:
+    def _batches(self, scenes: Any, first: int) -> Iterator[list[Tensor]]:
         # On a processor, mixing and learning would only take cores from each other.
         workers = 0 if self.device.type == "cpu" else min((os.cpu_count() or 1) - 1, 12)
-        numbers = itertools.count(self.steps)
+        numbers = itertools.count(first)
         return iter(torch.utils.data.DataLoader(scenes, None, sampler=numbers, num_workers=workers))
 
     def _step(self, noisy: Tensor, clean: Tensor) -> None:
-        self.enhancer.zero_grad()
-        self.loss(clean, noisy, self.enhancer(noisy)).backward()
-        if not math.isfinite(nn.utils.clip_grad_norm_(self.enhancer.parameters(), 1.0)):
+        self.learner.zero_grad()
+        self.learner.loss(noisy, clean).backward()
+        weights = list(self.learner.parameters())
+        if not math.isfinite(nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)):
             return
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.schedule.rate(self.steps, self.seconds)
             optimiser.step()
+        share = 1 / min(1 + self.steps / 12, MOST_AVERAGED_STEPS)
+        for mean, weight in zip(self.average.parameters(), weights, strict=True):
+            mean.lerp_(weight.detach(), share)
 
     @torch.no_grad()
-    def validate(self, mixtures: Sequence[Mixture]) -> dict[str, float]:
-        scores = []
-        for mixture in mixtures:
-            output = self.enhancer(torch.tensor(mixture.noisy[None], device=self.device))
-            clean, cleaned = mixture.speech, output[0].cpu().numpy()
-            try:
-                reference = StoiReference(clean, mixture.rate_hz)
-                scores.append([*reference.both(cleaned), si_sdr(clean, cleaned)])
-            except UnmaskError:  # A piece that is mostly pause has no score.
-                continue
-        means = np.mean(scores, axis=0).tolist() if scores else []
-        return dict(zip(("stoi", "estoi", "si_sdr_db"), means, strict=False))
+    def clean(self, noisy: Array) -> Array:
+        return self.average(torch.tensor(noisy, device=self.device)).cpu().numpy()
+
+    def _record(self, scores: Scores) -> None:
+        self.history.append({"steps": self.steps, "seconds": self.seconds, **scores})
+        self._save()
 
     def _save(self) -> None:
         parts = [part.state_dict() for part in self._parts]
-        with atomic_path(self.checkpoint) as partial:
+        # Given a path, PyTorch would report a full disk as a fault of its own.
+        with atomic_path(self.checkpoint) as partial, partial.open("wb") as file:
+            content = io.BytesIO()
             torch.save(
-                {"parts": parts, "progress": (self.steps, self.seconds, self.history)}, partial
+                {"parts": parts, "progress": (self.steps, self.seconds, self.history)}, content
             )
+            file.write(content.getbuffer())
         with atomic_path(self.checkpoint.with_suffix(".json")) as partial:
             partial.write_text(json.dumps(self.history, indent=1))
+
+    def _load(self) -> None:
+        content = io.BytesIO(self.checkpoint.read_bytes())
+        try:
+            saved = torch.load(content, self.device, weights_only=True)
+            for part, state in zip(self._parts, saved["parts"], strict=True):
+                part.load_state_dict(state)
+            self.steps, self.seconds, self.history = saved["progress"]
+        except Exception as error:  # A damaged file can raise almost anything.
+            raise UnmaskError(
+                f"the checkpoint {self.checkpoint} is damaged; delete it to start again"
+            ) from error

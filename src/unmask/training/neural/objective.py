@@ -1,5 +1,7 @@
 """The path from audio to audio in PyTorch, and the loss on its output."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -51,13 +53,13 @@ class Loss(nn.Module):
     def forward(self, clean: Tensor, noisy: Tensor, output: Tensor) -> Tensor:
         energy = clean.square().mean(1)
         level = energy + 0.02 * noisy.square().mean(1) + 1e-6  # Defined for noise alone too.
-        snr_db = -10 * torch.log10((output - clean).square().mean(1) / level + 2e-3)
+        snr_db = -10 * torch.log10((output - clean).square().mean(1) / level + 1e-4)
         scale = (256 * level[:, None]).rsqrt()
         target, estimate = self._power(clean * scale), self._power(output * scale)
         error = _compress(estimate) - _compress(target)
         spectral = (error.square().mean((1, 2)) + 1e-4).sqrt()
         correlation = _envelope_correlation(target @ self.bands, estimate @ self.bands)
-        return (3 * spectral - correlation - 0.025 * snr_db).mean()
+        return (3 * spectral - correlation - 0.035 * snr_db).mean()
 
     def _power(self, audio: Tensor) -> Tensor:
         spectra = self.stft(audio)
@@ -91,3 +93,18 @@ def _envelope_correlation(target: Tensor, estimate: Tensor) -> Tensor:
     plain = (target * estimate).sum(3).mean(2) * weights
     extended = (over_bands(target) * over_bands(estimate)).sum((2, 3))
     return (extended + plain / 2).sum(1) / (weights.sum(1) + SEGMENT_FRAMES)
+
+
+class Enhancer(nn.Module):
+    """Noisy audio to cleaned audio, both (examples, samples), through a mask network."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network, self.stft, self.objective = network, TorchStft(network.stft), Loss()
+
+    def forward(self, noisy: Tensor) -> Tensor:
+        spectra = self.stft(noisy)
+        return self.stft.inverse(spectra * self.network.mask(spectra), noisy.shape[1])
+
+    def loss(self, noisy: Tensor, clean: Tensor) -> Tensor:
+        return self.objective(clean, noisy, self(noisy))

@@ -1,14 +1,17 @@
 """Muon (Jordan et al., 2024) for weight matrices, and AdamW for everything else.
 
-PyTorch's own Muon works in bfloat16, which most processors emulate slowly, and refuses the
+PyTorch's own Muon works in bfloat16 even where that is emulated slowly, and refuses the
 four-dimensional weights of convolutions.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from unmask.training.neural.precision import product_type
 
 MOMENTUM = 0.93
 WEIGHT_DECAY = 0.03
@@ -20,32 +23,40 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for weight in group["params"]:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 1 - MOMENTUM)
-                update = _orthogonal(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
-                # Scaled to the size of an Adam update, so that both share one learning rate.
-                size = 0.2 * max(update.shape) ** 0.5
+        (group,) = self.param_groups
+        alike = defaultdict(list)  # Matrices of one shape share their products.
+        for weight in group["params"]:
+            if weight.grad is not None:
+                alike[weight.shape].append(weight)
+        for weights in alike.values():
+            updates = _orthogonal(torch.stack([self._direction(weight) for weight in weights]))
+            # Scaled to the size of an Adam update, so that both share one learning rate.
+            size = 0.2 * max(updates.shape[1:]) ** 0.5
+            for weight, update in zip(weights, updates, strict=True):
                 weight.mul_(1 - group["lr"] * WEIGHT_DECAY)
                 weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * size)
 
+    def _direction(self, weight: Any) -> Tensor:
+        if not (state := self.state[weight]):
+            state["momentum"] = torch.zeros_like(weight)
+        state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
+        direction = weight.grad.lerp(state["momentum"], MOMENTUM).flatten(1)
+        return direction.to(product_type(weight.device.type))
+
 
 def _orthogonal(x: Tensor) -> Tensor:
-    """Newton-Schulz steps that bring every singular value near 1."""
-    if x.shape[0] > x.shape[1]:
-        return _orthogonal(x.T).T
-    gram = x @ x.T
-    scale = (gram.norm() + 1e-20).rsqrt()  # A tighter bound than the norm of x: it saves a step.
-    gram, transform = gram * scale**2, torch.diag(scale.expand(len(gram)))
-    # The steps act on the small square Gram matrix, and only their product on x.
-    for remaining in range(3, -1, -1):
-        step = torch.addmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
-        step.diagonal().add_(3.4445)
-        transform = step @ transform
-        if remaining:
-            gram = step @ gram @ step
-    return transform @ x
+    """Newton-Schulz steps that bring every singular value of each matrix near 1."""
+    if x.shape[1] > x.shape[2]:
+        return _orthogonal(x.mT).mT
+    for step in range(4):
+        gram = x @ x.mT
+        if not step:  # A tighter bound than the norm of x: it saves a step.
+            scale = (torch.linalg.matrix_norm(gram.float(), keepdim=True) + 1e-30).rsqrt()
+            x, gram = x * scale.to(x.dtype), gram * scale.square().to(x.dtype)
+        x = torch.baddbmm(
+            x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445
+        )
+    return x
 
 
 def optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:

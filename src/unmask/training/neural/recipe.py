@@ -1,5 +1,6 @@
 """What the `general` and `live` recipes share: data, checkpoints, adaptation and the record."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -18,38 +19,43 @@ from unmask.core.progress import Progress
 from unmask.core.types import Array
 from unmask.corpus.speech import find_speech, fingerprint
 from unmask.features.spectrum import Spectrum
-from unmask.models.file import load_model
+from unmask.models.file import load_model, save_model
 from unmask.models.model import Model
 from unmask.models.record import speech_record
 from unmask.stages import Estimator
 from unmask.training.neural.graph import load_weights, to_graph
-from unmask.training.neural.loop import Enhancer, Schedule, Trainer
-from unmask.training.neural.pool import hold_out_recordings, hold_out_talkers, load_pool
-from unmask.training.neural.scenes import Scenes, validation_mixtures
+from unmask.training.neural.loop import Schedule, Scores, Trainer
+from unmask.training.neural.material import load_material
+from unmask.training.neural.objective import Enhancer
+from unmask.training.neural.scenes import Scenes
+from unmask.training.neural.validation import validate
 
-LEARNING_RATE = 5e-3
-ADAPTATION_RATE = 6e-4
+LEARNING_RATE = 2.5e-3
+ADAPTATION_RATE = 5e-4
 FLOOR = 0.0
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Training lasts `minutes` (120, or 5 to adapt), or exactly `steps` if they are given.
-
-    `start_from` names a model of the same recipe to adapt. `checkpoints` is a folder for decoded
-    audio and progress; with it, a repeated call carries on where the last one stopped.
-    `whole_noise` also trains on the second halves, after which `evaluate` needs another noise.
-    """
-
-    minutes: float | None = None
-    steps: int | None = None
-    start_from: PathLike | None = None
-    checkpoints: PathLike | None = None
-    whole_noise: bool = False
+    minutes: Annotated[float | None, "How long to train. By default 120, or 5 to adapt."] = None
+    steps: Annotated[int | None, "Train for so many steps instead, which is repeatable."] = None
+    start_from: Annotated[PathLike | None, "Adapt this general or live model to the noise."] = None
+    carry_on: Annotated[bool, "Train that model further for any noise, and don't adapt it."] = False
+    checkpoints: Annotated[
+        PathLike | None,
+        "A folder for decoded audio, progress and the model so far. The same run then carries on "
+        "where it stopped, also if its length differs.",
+    ] = None
+    whole_noise: Annotated[bool, "Use the second halves of the noise too."] = False
+    voices: Annotated[PathLike | None, "A folder of singing, shouts and other rare voices."] = None
+    rooms: Annotated[PathLike | None, "A folder of impulse responses; else, simulated ones."] = None
+    validation_noise: Annotated[PathLike | None, "Noise of other types, to validate on."] = None
 
     def __post_init__(self) -> None:
         if any(value is not None and not 0 < value < 1e9 for value in (self.minutes, self.steps)):
             raise UnmaskError(f"minutes={self.minutes} and steps={self.steps} must be above 0")
+        if self.carry_on and self.start_from is None:
+            raise UnmaskError("carry_on needs a model to start from (start_from, or --from)")
 
 
 def train_network(
@@ -67,42 +73,53 @@ def train_network(
     parent = None if settings.start_from is None else load_model(settings.start_from)
     if parent:
         load_weights(network, getattr(parent.estimator, "graph", np.empty(0)))
-    utterances, recordings = find_speech(speech), find_speech(noise)
+    inherited, adapting = parent.training if parent else {}, bool(parent) and not settings.carry_on
+    minutes, rate = (5, ADAPTATION_RATE) if adapting else (120, LEARNING_RATE)
+    schedule = Schedule(settings.minutes or minutes, settings.steps, rate)
+    earlier_steps = inherited.get("total_steps", 0)
     with ExitStack() as stack:
         folder = Path(settings.checkpoints or stack.enter_context(TemporaryDirectory()))
-        talkers, maskers = (
-            load_pool(files, folder, progress) for files in (utterances, recordings)
+        material, unheard = load_material(
+            speech,
+            noise,
+            folder,
+            progress,
+            voices=settings.voices,
+            rooms=settings.rooms,
+            validation_noise=settings.validation_noise,
+            whole_noise=settings.whole_noise,
         )
-        rng = np.random.default_rng(seed)
-        talkers, unheard_talkers = hold_out_talkers(talkers, rng)
-        maskers, unheard_maskers = hold_out_recordings(
-            maskers if settings.whole_noise else maskers.part(0, 0.5), rng
-        )
-        minutes, rate = (5, ADAPTATION_RATE) if parent else (120, LEARNING_RATE)
-        schedule = Schedule(settings.minutes or minutes, settings.steps, rate)
-        job = [talkers.path.name, maskers.path.name, settings.whole_noise, seed, vars(schedule)]
-        trainer = Trainer(Enhancer(network), schedule, folder / _checkpoint_name(job, network))
-        scenes = Scenes(talkers, maskers, seed, adapting=parent is not None)
-        trainer.fit(scenes, validation_mixtures(unheard_talkers, unheard_maskers, seed), progress)
+        talkers = [*find_speech(speech), *(find_speech(settings.voices) if settings.voices else ())]
+        record = {
+            "speech": inherited.get("speech", {}) | speech_record(talkers),
+            "noise": {
+                "name": noise.resolve().stem,
+                "recordings": [*map(fingerprint, find_speech(noise))],
+                "duration_s": material.noise.duration_s,
+                "part": "whole" if settings.whole_noise else "first half",
+            },
+            "adapted_from": {key: value for key, value in inherited.items() if key != "speech"},
+        }
+        pools = [pool and [pool.path.name, pool.duration_s] for pool in vars(material).values()]
+        checkpoint = folder / _checkpoint_name([pools, seed, adapting], network)
 
-    inherited = parent.training if parent else {}
-    record = {
-        "speech": inherited.get("speech", {}) | speech_record(utterances),
-        "noise": {
-            "name": noise.resolve().stem,
-            "recordings": [*map(fingerprint, recordings)],
-            "duration_s": maskers.duration_s,
-            "part": "whole" if settings.whole_noise else "first half",
-        },
-        "validation": trainer.history,
-        "adapted_from": {key: value for key, value in inherited.items() if key != "speech"},
-    }
-    estimator = make_estimator(to_graph(network))
-    return Model(Spectrum(network.stft), estimator, network.stft, FLOOR, 0.0, record)
+        def model_of(trainer: Trainer) -> Model:
+            estimator = make_estimator(to_graph(copy.deepcopy(trainer.average.network)))
+            done = {"total_steps": earlier_steps + trainer.steps, "validation": trainer.history}
+            return Model(Spectrum(network.stft), estimator, network.stft, FLOOR, 0.0, record | done)
+
+        def validate_and_keep(trainer: Trainer) -> Scores:
+            if settings.checkpoints:
+                save_model(model_of(trainer), checkpoint.with_suffix(".unmask"))
+            return validate(trainer.clean, unheard)
+
+        trainer = Trainer(Enhancer(network), schedule, checkpoint)
+        trainer.fit(Scenes(material, seed, adapting), validate_and_keep, progress, earlier_steps)
+    return model_of(trainer)
 
 
 def _checkpoint_name(job: list[Any], network: torch.nn.Module) -> str:
-    """It follows from all that shapes the run, so that no other run's progress is ever resumed."""
+    """It follows from the data and the first weights, so no other run is ever resumed."""
     digest = hashlib.sha256(json.dumps(job).encode())
     for weights in network.parameters():
         digest.update(weights.detach().numpy().tobytes())

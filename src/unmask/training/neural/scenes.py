@@ -1,163 +1,106 @@
-"""Training examples, mixed on the fly. Each batch follows from the seed and its number alone."""
+"""Training examples, mixed on the fly. Each batch follows from the seed and its number alone.
 
+Voices and backgrounds are slow to make, so each is made once as a long stem. Several examples in
+nearby steps then cut other pieces from it, and pair them with other partners.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TypeVar
 
 import numpy as np
-from numpy.random import Generator
 
 from unmask.core.types import Array
-from unmask.corpus.generated import crackling
-from unmask.corpus.mixing import Mixture, mix
-from unmask.stages import join
-from unmask.training.neural import augment
-from unmask.training.neural.augment import at_unit_rms, gain, log_uniform
-from unmask.training.neural.pool import RATE_HZ, Pool
+from unmask.training.neural import augment, noises, talkers
+from unmask.training.neural.draw import Draw, gain, rms
+from unmask.training.neural.material import Material
 
-# (examples, samples): lengths vary, since a model is run on longer stretches than it learns from.
-BATCH_SHAPES = ((12, 36864), (12, 36864), (9, 49152), (12, 36864), (4, 110592))
-VALIDATION_SENTENCES = 96
+Stem = TypeVar("Stem")
+# (examples, seconds): lengths vary, since a model is run on longer stretches than it learns from.
+BATCH_SHAPES = ((12, 2.56), (8, 3.84), (12, 2.56), (8, 3.84), (4, 7.68))
+STEM_S = 10.24
+NEW_STEMS_PER_STEP = 1.5
+STEMS_IN_USE = 160
 
 
 @dataclass(frozen=True)
 class Scenes:
     """With `adapting`, most examples hold the recorded noise just as it is."""
 
-    speech: Pool
-    noise: Pool
+    material: Material
     seed: int
     adapting: bool = False
 
     def __getitem__(self, step: int) -> tuple[Array, Array]:
         """Noisy and clean audio, each (examples, samples)."""
-        rng = np.random.default_rng([self.seed, step])
-        examples, length = BATCH_SHAPES[step % len(BATCH_SHAPES)]
-        noisy, clean = zip(*(self._example(length, rng) for _ in range(examples)), strict=True)
+        examples, seconds = BATCH_SHAPES[step % len(BATCH_SHAPES)]
+        draw = self._draw(seconds, 0, step)
+        newest = int(step * NEW_STEMS_PER_STEP) + STEMS_IN_USE
+        stems = newest - draw.rng.integers(STEMS_IN_USE, size=(examples, 2))
+        noisy, clean = zip(
+            *(self._example(one, other, draw) for one, other in stems.tolist()), strict=True
+        )
         return np.array(noisy, np.float32), np.array(clean, np.float32)
 
-    def _example(self, length: int, rng: Generator) -> tuple[Array, Array]:
-        plain = self.adapting and rng.random() < 0.8
-        line = augment.band_limit(length, rng) if not plain and rng.random() < 0.12 else None
-        speech = self._talker(length, line, rng)
-        noise = _looped(self.noise, length, rng) if plain else self._noise(length, line, rng)
-        kind = rng.random()
-        snr_db = rng.uniform(-8, 8) if kind < 0.75 else rng.uniform(5, 30)
-        noise = at_unit_rms(noise) * (gain(-snr_db) if kind < 0.95 else 0)
-        if kind < 0.015:  # Noise alone.
-            speech = 0 * speech
-        if plain:
-            return speech + noise, speech
-        if line is None and rng.random() < 0.15:
-            noise += augment.rumble(length, rng) * gain(rng.uniform(-20, 10))
-        if rng.random() < 0.05:
-            hum = augment.harmonic(length, rng.choice([50, 60, 100, 120]), 0.001, rng)
-            noise += hum * gain(rng.uniform(-25, 0))
-        noisy, fault = speech + noise, rng.random()
-        if fault < 0.025:
-            noisy = augment.through_codec(noisy, rng)
-        elif fault < 0.045:
-            limit = np.abs(noisy).max() * rng.uniform(0.3, 0.8)
-            noisy, speech = noisy.clip(-limit, limit), speech.clip(-limit, limit)
-        return noisy, speech
+    def _draw(self, seconds: float, *key: int) -> Draw:
+        rate_hz = self.material.speech.rate_hz
+        return Draw(np.random.default_rng([self.seed, *key]), round(seconds * rate_hz), rate_hz)
 
-    def _talker(self, length: int, line: Array | None, rng: Generator) -> Array:
-        """The target keeps its room and its microphone: only noise is to be removed."""
-        speed = log_uniform(rng, 0.85, 1.18) if rng.random() < 0.75 else 1
-        speech = _running(self.speech, round(length * speed * 1.01) + 8, rng)
-        speech = (speech if speed == 1 else augment.at_speed(speech, speed))[:length]
-        if rng.random() < 0.2:
-            speech = augment.fluctuate(speech, 0.7, 4, rng)
-        speech = at_unit_rms(_recorded(speech, 0.7, 3, 0.15, line, rng))
-        if rng.random() < 0.3:  # A stretch with no speech, at either end.
-            pause = round(log_uniform(rng, 0.05, 0.5) * length)
-            ramp = np.clip((np.arange(length, dtype=np.float32) - pause) / 160, 0, 1)
-            speech = speech * (ramp if rng.random() < 0.6 else ramp[::-1])
-        return speech
+    def _stems(self, kind: int, make: Callable[[Material, Draw], Stem]) -> Callable[[int], Stem]:
+        remember = lru_cache(2 * STEMS_IN_USE)
+        return remember(lambda number: make(self.material, self._draw(STEM_S, kind, number)))
 
-    def _noise(self, length: int, line: Array | None, rng: Generator) -> Array:
-        noise = self._source(length, rng)
-        if rng.random() < 0.4:
-            noise += self._source(length, rng) * gain(rng.uniform(-18, 0))
-        return _recorded(noise, 0.75, 5, 0.15, line, rng)
+    @cached_property
+    def _talks(self) -> Callable[[int], talkers.Talk]:
+        return self._stems(1, talkers.talk)
 
-    def _source(self, length: int, rng: Generator) -> Array:
-        kind = rng.random()
-        if kind < 0.62:
-            speed = log_uniform(rng, 0.7, 1.5) if rng.random() < 0.65 else 1
-            noise = _looped(self.noise, round(length * speed * 1.01) + 8, rng)
-            noise = (noise if speed == 1 else augment.at_speed(noise, speed))[:length]
-            noise = noise[::-1] if rng.random() < 0.15 else noise
-        elif kind < 0.8:
-            talkers = round(log_uniform(rng, 3, 12))
-            voices = [_running(self.speech, length, rng) for _ in range(talkers)]
-            noise = np.sum([voice * gain(rng.normal(0, 2)) for voice in voices], axis=0)
-            noise = _recorded(noise, 0, 0, 0.5, None, rng)
+    @cached_property
+    def _backgrounds(self) -> Callable[[int], noises.Background]:
+        return self._stems(2, noises.background)
+
+    def _example(self, talk_number: int, noise_number: int, draw: Draw) -> tuple[Array, Array]:
+        talk, is_plain = self._talks(talk_number), self.adapting and draw.chance(0.8)
+        if is_plain:
+            background = noises.Background(noises.plain(self.material, draw))
         else:
-            noise = _synthetic(length, rng)
-        if rng.random() < 0.2:
-            noise = augment.fluctuate(noise, log_uniform(rng, 0.5, 6), rng.uniform(2, 7), rng)
-        return at_unit_rms(noise)
+            background = self._backgrounds(noise_number)
+        piece, noise = _cut(talk.heard, draw), background.samples[_cut(background.samples, draw)]
+        heard, wanted = talk.heard[piece], talk.wanted[piece]
+        in_room = talk.heard is not talk.wanted
+        kind = draw.pick({"loud": 30 if in_room else 70, "mild": 14, "faint": 9, "none": 4})
+        low_db, high_db = {"loud": (-7, 7), "mild": (5, 22), "faint": (20, 45), "none": (70, 120)}[
+            kind
+        ]
+        snr_db = draw.uniform(
+            *np.maximum((low_db, high_db), np.add((0, 6), background.least_snr_db))
+        )
+        # A piece may fall in a pause of either stem, which must not be turned up to full level.
+        noise = noise * (gain(-snr_db) * max(rms(wanted), 0.4) / max(rms(noise), 0.3))
+        if is_plain:
+            return heard + noise, wanted
+        if kind != "none" and background.least_snr_db < -6 and draw.chance(0.025):
+            heard = wanted = 0 * wanted  # A long pause.
+        if draw.chance(0.12):
+            noise += noises.rumble(draw) * gain(draw.uniform(-15, 10) - snr_db)
+        if draw.chance(0.04 if kind == "loud" else 0.22):
+            noise += noises.tones(draw) * gain(draw.uniform(-38, -8))
+        return _recorded(heard + noise, wanted, draw)
 
 
-def _recorded(
-    x: Array, coloured: float, spread_db: float, in_room: float, line: Array | None, rng: Generator
-) -> Array:
-    """With the given probabilities, through a random microphone and a random room."""
-    response = line
-    for chance, draw in (
-        (coloured, lambda: augment.colour(len(x), rng.uniform(0.3, 1.3) * spread_db, rng)),
-        (in_room, lambda: augment.room(len(x), rng)),
-    ):
-        if rng.random() < chance:
-            response = draw() if response is None else response * draw()
-    return x if response is None else augment.filtered(x, response)
+def _cut(stem: Array, draw: Draw) -> slice:
+    start = draw.rng.integers(len(stem) - draw.length + 1)
+    return slice(start, start + draw.length)
 
 
-def _synthetic(length: int, rng: Generator) -> Array:
-    def hiss() -> Array:
-        slope = (augment.frequencies_hz(length) + log_uniform(rng, 50, 800)) ** -rng.uniform(0, 1.5)
-        white = rng.random(length, np.float32) - 0.5
-        return at_unit_rms(augment.filtered(white, slope * augment.colour(length, 4, rng)))
-
-    kind = rng.random()
-    if kind < 0.2:
-        return hiss()
-    if kind < 0.55:  # Parts of the spectrum that fluctuate apart, as in speech.
-        rate_hz, spread_db = log_uniform(rng, 2, 25), rng.uniform(4, 12)
-        parts = [augment.fluctuate(hiss(), rate_hz, spread_db, rng) for _ in range(2)]
-        return np.sum(parts, axis=0)
-    if kind < 0.63:
-        phase = np.arange(length, dtype=np.float32) * (log_uniform(rng, 1, 40) / RATE_HZ)
-        return hiss() * (1 + rng.uniform(0.5, 1) * np.sin(2 * np.pi * (phase + rng.random())))
-    if kind < 0.75:
-        return crackling(length / RATE_HZ, RATE_HZ, seed=int(rng.integers(1 << 31)))
-    motor = augment.harmonic(length, log_uniform(rng, 25, 1500), log_uniform(rng, 1e-4, 0.02), rng)
-    return motor + hiss() * gain(rng.uniform(-15, 10))
-
-
-def _running(pool: Pool, length: int, rng: Generator) -> Array:
-    """A short utterance is followed by others."""
-    speech = pool.piece(length, rng)
-    while len(speech) < length:
-        speech = join(speech, pool.piece(length - len(speech), rng))
-    return speech
-
-
-def _looped(pool: Pool, length: int, rng: Generator) -> Array:
-    piece = pool.piece(length, rng)
-    if len(piece) == length:
-        return piece
-    return np.resize(np.roll(piece, rng.integers(len(piece))), length)
-
-
-def validation_mixtures(speech: Pool, noise: Pool, seed: int) -> list[Mixture]:
-    """Held-out speech at -5, 0 and 5 dB, unaltered: in held-out noise or, one in five, babble."""
-    rng, length = np.random.default_rng(seed), 4 * RATE_HZ
-    mixtures = []
-    for index in range(VALIDATION_SENTENCES):
-        masker = _looped(noise, length + RATE_HZ // 2, rng)
-        if index % 5 == 4 and len(set(noise.groups)) > 1:
-            masker = np.sum([_running(speech, len(masker), rng) for _ in range(8)], axis=0)
-        sentence = _running(speech, length, rng)
-        if masker.any() and sentence.any():
-            mixtures.append(mix(sentence, masker, RATE_HZ, 5 * (index % 3 - 1), seed=rng))
-    return mixtures
+def _recorded(noisy: Array, wanted: Array, draw: Draw) -> tuple[Array, Array]:
+    """What a line or a recorder does to both, which is not to be undone."""
+    match draw.pick({"nothing": 87, "narrow": 9, "coded": 2, "clipped": 2}):
+        case "narrow":
+            noisy, wanted = augment.filtered(np.array([noisy, wanted]), augment.band_limit(draw))
+        case "coded":
+            noisy = augment.through_codec(noisy, draw)
+        case "clipped":
+            limit = np.abs(noisy).max() * draw.uniform(0.3, 0.8)
+            noisy, wanted = noisy.clip(-limit, limit), wanted.clip(-limit, limit)
+    return noisy, wanted

@@ -1,0 +1,22 @@
+"""Matrix products in bfloat16 where the hardware has it, which makes them several times as fast."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import torch
+
+
+@cache
+def product_type(device: str) -> torch.dtype:
+    if device == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if is_native else torch.float32
+
+
+def quick_products(x: torch.Tensor) -> AbstractContextManager[Any]:
+    """Applies while gradients are taken. Validation and the exported graph keep float32."""
+    is_quick = torch.is_grad_enabled() and product_type(x.device.type) == torch.bfloat16
+    return torch.autocast(x.device.type, torch.bfloat16, enabled=is_quick)
