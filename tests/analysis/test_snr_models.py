@@ -169,7 +169,7 @@ def test_bad_exports_are_refused_and_leave_nothing(cli, recording, tmp_path):
     for arguments, message in (
         ((path, "-o", tmp_path / "a.txt"), "end it in .png"),
         ((path, "-o", path, "--overwrite"), "is an input"),
-        ((path, "-o", tmp_path / "a.csv", "--kind", "mel"), "choose linear or log"),
+        ((path, "-o", tmp_path / "a.csv", "--kind", "mel"), "'linear', 'log'"),
         ((path, "-o", tmp_path / "a.csv", "--window-ms", 8), "32 ms windows"),
         ((short, "-o", tmp_path / "a.csv"), "too short"),
     ):

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import numpy as np
 import pytest
@@ -81,3 +82,60 @@ def test_mix_refuses_before_it_writes(tmp_path, mix):
     (tmp_path / "out/manifest.csv").unlink()
     assert "--overwrite" in mix().stderr
     assert mix("--overwrite").returncode == 0
+
+
+def files(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*.*")}
+
+
+def listed(folder):
+    return {row[part] for row in manifest(folder) for part in ("noisy", "speech", "noise")}
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_smaller_set_replaces_a_larger_one_and_keeps_the_users_files(tmp_path, mix, has_record):
+    out = tmp_path / "out"
+    mix("--snr", 0, "--snr", 5)
+    if not has_record:  # As version 0.1.0 left it.
+        (out / ".unmask-mix.json").unlink()
+    (out / "noisy/mine.wav").write_text("mine")
+    assert mix("--snr", 0, "--overwrite").returncode == 0
+    assert len(listed(out)) == 6
+    assert files(out) == listed(out) | {"manifest.csv", "noisy/mine.wav"}
+
+    if not has_record:
+        (out / ".unmask-mix.json").unlink()
+    (edited := out / min(listed(out))).write_text("edited")
+    os.utime(edited, (0, edited.stat().st_mtime + 3600))
+    assert edited.name in mix("--overwrite").stderr
+    assert edited.read_text() == "edited"
+
+
+@pytest.mark.parametrize("options", [[], ["--sentences", 3]])
+def test_mix_names_bad_recordings_and_carries_on(tmp_path, mix, options):
+    folder = tmp_path / "speech/ann"
+    soundfile.write(folder / "silent.wav", np.zeros(9000), 16000)
+    soundfile.write(folder / "nan.wav", np.full(9000, np.nan), 16000, "FLOAT")
+    (folder / "cut.wav").write_bytes((folder / "1.wav").read_bytes()[:30000])
+    (folder / "text.wav").write_text("not audio")
+    result = mix(*options)
+    assert result.returncode == 0
+    assert len(manifest(tmp_path / "out")) == (3 if options else 2)
+    warnings = [line for line in result.stderr.splitlines() if line.startswith("warning: ")]
+    for name in ["text"] if options else ["silent", "nan", "cut", "text"]:
+        assert sum(f"{name}.wav" in line for line in warnings) == 1
+
+
+def test_a_babble_keeps_its_talkers_out_of_later_mixtures(tmp_path, cli, mix, speak):
+    speak(tmp_path / "speech/cy/1.wav", 3)
+    noise = "-o", tmp_path / "noise.wav", "--duration", 5, "--overwrite"
+    speech = "--speech", tmp_path / "speech/cy", "--talkers", 1
+    assert cli("noise", "babble", *speech, *noise).returncode == 0
+    assert "cy" in mix().stderr
+    assert {row["talker"] for row in manifest(tmp_path / "out")} == {"'=bob", "ann"}
+    cli("noise", "crackling", *noise)
+    table = tmp_path / "noise.talkers.csv"
+    assert not table.exists()
+    table.write_text("typed by hand")
+    assert cli("noise", "babble", *speech, *noise).returncode == 1
+    assert table.read_text() == "typed by hand"

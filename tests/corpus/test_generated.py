@@ -4,6 +4,7 @@ import soundfile
 from scipy import signal, stats
 
 from unmask import UnmaskError
+from unmask.core.long_arrays import Spool
 from unmask.corpus import generated
 from unmask.corpus.speech import find_speech
 
@@ -88,3 +89,19 @@ def test_babble_has_each_talker_at_one_level(tmp_path):
 def test_an_impossible_duration_is_refused(duration_s):
     with pytest.raises(UnmaskError, match="the duration is"):
         generated.speech_shaped(duration_s, RATE)
+
+
+@pytest.mark.parametrize(
+    "kind", ["speech-shaped", "speech-modulated", "modulated-pink", "crackling"]
+)
+def test_a_noise_made_in_stretches_is_the_same_kind_of_noise(tmp_path, monkeypatch, kind):
+    whole = generated.generate_noise(kind, 30, RATE).recordings[0]
+    monkeypatch.setattr(generated, "_LONGEST_STRETCH", 70_000)
+    with Spool(tmp_path) as spool:
+        x = np.asarray(generated.generate_noise(kind, 30, RATE, spool=spool).recordings[0])
+    assert x.shape == whole.shape
+    centres_hz = [200, 1000, 4000, 7000]  # A click at a joint would show in the highest.
+    shapes_db = [np.diff(density_db(one, centres_hz)) for one in (x, whole)]
+    np.testing.assert_allclose(*shapes_db, atol=2 if kind == "speech-modulated" else 0.5)
+    if kind == "modulated-pink":  # The envelope runs on in phase.
+        assert x.reshape(-1, RATE // 8).std(axis=0)[1490:1510].max() < 1e-4

@@ -4,7 +4,10 @@ Blocks go to the disk as they come, so the length of a recording costs no memory
 """
 
 import math
+import shutil
+import struct
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -24,6 +27,8 @@ PICTURES = ("png", "pdf", "svg")
 FORMATS = (*PICTURES, "csv", "npz", "mat")
 MAX_MAT_BYTES = 2_000_000_000
 PICTURE_COLUMNS = 1500
+# Data types and an array class of the level 5 MAT format.
+_MI_INT8, _MI_INT32, _MI_UINT32, _MI_SINGLE, _MI_MATRIX, _MX_SINGLE = 1, 5, 6, 7, 14, 7
 
 
 def format_of(path: PathLike) -> str:
@@ -110,16 +115,48 @@ def _write_arrays(file: BinaryIO, units: UnitBlocks, kind: str, spool: Any) -> N
     for block in units:
         spool.write(block.astype(np.float32, copy=False).tobytes("F"))
         frames += block.shape[-1]
-    spool.flush()
-    values = np.memmap(spool, np.float32, "r", shape=(*units.shape, frames), order="F")
-    arrays: dict[str, Any] = {"snr_db": values}
+    spool.seek(0)
+    name, shape = "snr_db", (*units.shape, frames)
+    axes = {"centres_hz": units.grid.centres_hz, "times_s": units.grid.times_s(frames)}
     if units.modulation_hz is not None:
-        arrays = {"ams": values, "modulation_hz": units.modulation_hz}
-    arrays |= {"centres_hz": units.grid.centres_hz, "times_s": units.grid.times_s(frames)}
-    if kind == "npz":
-        np.savez(file, **arrays)
-    else:
-        from scipy.io import savemat
+        name, axes = "ams", {"modulation_hz": units.modulation_hz, **axes}
+    (_write_npz if kind == "npz" else _write_mat)(file, axes, name, shape, spool)
 
-        _check_mat(values.nbytes)
-        savemat(file, arrays)
+
+# NumPy and SciPy write only arrays that are in memory. So they write the axes, and the values
+# are copied in after them.
+def _write_npz(
+    file: BinaryIO, axes: dict[str, Any], name: str, shape: tuple[int, ...], values: BinaryIO
+) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        for axis, array in axes.items():
+            with archive.open(f"{axis}.npy", "w") as member:
+                np.save(member, array)
+        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            header = {"descr": np.dtype(np.float32).str, "fortran_order": True, "shape": shape}
+            np.lib.format.write_array_header_1_0(member, header)
+            shutil.copyfileobj(values, member)
+
+
+def _write_mat(
+    file: BinaryIO, axes: dict[str, Any], name: str, shape: tuple[int, ...], values: BinaryIO
+) -> None:
+    from scipy.io import savemat
+
+    def element(kind: int, content: bytes) -> bytes:
+        return struct.pack("II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    size = 4 * math.prod(shape)
+    _check_mat(size)
+    savemat(file, axes)
+    head = b"".join(
+        [
+            element(_MI_UINT32, struct.pack("II", _MX_SINGLE, 0)),
+            element(_MI_INT32, np.array(shape, np.int32).tobytes()),
+            element(_MI_INT8, name.encode()),
+            struct.pack("II", _MI_SINGLE, size),
+        ]
+    )
+    file.write(struct.pack("II", _MI_MATRIX, len(head) + size + -size % 8) + head)
+    shutil.copyfileobj(values, file)
+    file.write(bytes(-size % 8))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unmask.core.defaults import WINDOW_MS, FeatureKind
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.features.linear_ams import Deltas, LinearAms
@@ -14,8 +15,6 @@ from unmask.filterbanks.mel import MelBank
 from unmask.models import driver
 from unmask.models.masker import PooledFeatures
 from unmask.stages import Features, Grid, Replay, TimeFrequency, join, run_blocks
-
-FEATURE_KINDS = ("linear", "log")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +50,18 @@ def ams_blocks(
     replay: Replay,
     rate_hz: int,
     channels: int,
-    kind: str = "linear",
+    kind: str = FeatureKind.LINEAR,
     *,
     deltas: bool = False,
-    window_ms: float = 32,
+    window_ms: float = WINDOW_MS,
     analysis_hz: int | None = None,
 ) -> UnitBlocks:
     """Either kind of AMS, by default at the highest of 8, 12 and 16 kHz within `rate_hz`."""
     bank = MelBank.for_rate(rate_hz) if analysis_hz is None else MelBank(analysis_hz)
     working_hz = bank.rate_hz
-    if kind.lower() not in FEATURE_KINDS:
+    if kind.lower() not in list(FeatureKind):
         raise UnmaskError(f"there is no kind of AMS {kind!r}; choose linear or log")
-    is_linear = kind.lower() == "linear"
+    is_linear = kind.lower() == FeatureKind.LINEAR
     if is_linear and window_ms != 32:
         raise UnmaskError(f"linear AMS has 32 ms windows, not {window_ms:g}; log AMS has others")
     stage = LinearAms(bank) if is_linear else LogAms(GammatoneBank(working_hz), window_ms)

@@ -4,17 +4,18 @@ from io import BufferedIOBase
 
 import numpy as np
 
+from unmask.core.defaults import SampleFormat
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.models.stream import Stream
 
-SAMPLE_TYPES = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
+SAMPLE_TYPES = {SampleFormat.S16LE: "<i2", SampleFormat.S32LE: "<i4", SampleFormat.F32LE: "<f4"}
 MOST_BYTES = 1 << 16
 
 
 def pump(stream: Stream, source: BufferedIOBase, sink: BufferedIOBase, sample_format: str) -> int:
     """Clean whatever arrives as soon as it does, to its end. Gives the count of clipped samples."""
-    sample_type = np.dtype(SAMPLE_TYPES[sample_format])
+    sample_type = np.dtype(SAMPLE_TYPES[SampleFormat(sample_format)])
     frame_bytes, clipped, waiting = sample_type.itemsize * stream.channels, 0, b""
 
     def send(audio: Array) -> None:

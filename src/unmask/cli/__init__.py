@@ -5,6 +5,7 @@ Command modules import the library inside their functions, so that `--help` answ
 
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -81,11 +82,16 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with stop_as_on_interrupt():
+        with stop_as_on_interrupt(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             app(prog_name="unmask")
     except (UnmaskError, OSError, MemoryError) as error:
         print(f"error: {_explain(error)}", file=sys.stderr)
         sys.exit(1)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
 
 
 def _explain(error: Exception) -> str:

@@ -1,18 +1,11 @@
 """`unmask mix`."""
 
-from enum import StrEnum
 from typing import Annotated
 
 from typer import Option
 
 from unmask.cli.common import Noise, OutputFolder, Overwrite, Seed, Speech, progress_bar
-from unmask.core.files import check_output
-
-
-class Half(StrEnum):
-    FIRST = "first"
-    SECOND = "second"
-    BOTH = "both"
+from unmask.core.defaults import MARGIN_S, SNR_DB, TEST_HALF, Half
 
 
 def mix(
@@ -21,7 +14,9 @@ def mix(
     output: OutputFolder,
     snr: Annotated[
         list[float] | None,
-        Option(metavar="DB", help="SNR over the speech; repeat for several.  [default: 0]"),
+        Option(
+            metavar="DB", help=f"SNR over the speech; repeat for several.  [default: {SNR_DB:g}]"
+        ),
     ] = None,
     sentences: Annotated[
         int | None,
@@ -33,10 +28,10 @@ def mix(
             case_sensitive=False,
             help="Which half of each noise recording to use. Models are trained on the first.",
         ),
-    ] = Half.SECOND,
+    ] = TEST_HALF,
     margin: Annotated[
         float, Option(metavar="S", help="Noise before and after the speech, in seconds.")
-    ] = 0.25,
+    ] = MARGIN_S,
     rate: Annotated[
         int | None, Option(metavar="HZ", help="Sample rate.  [default: that of the speech]")
     ] = None,
@@ -48,16 +43,13 @@ def mix(
     Writes each mixture and its two stems, in mono and under one name, to noisy/, speech/ and
     noise/, and lists them in manifest.csv.
     """
-    from unmask.batch.mixture_set import write_mixtures
-    from unmask.core.tables import write_csv
+    from unmask.batch.mixture_set import MANIFEST, write_mixtures
 
-    manifest = output / "manifest.csv"
-    check_output(manifest, overwrite=overwrite, inputs=[speech, noise])
     rows = write_mixtures(
         speech,
         noise,
         output,
-        snr or [0.0],
+        snr or [SNR_DB],
         sentences=sentences,
         half=half,
         rate_hz=rate,
@@ -66,5 +58,4 @@ def mix(
         overwrite=overwrite,
         progress=progress_bar,
     )
-    write_csv(manifest, rows)
-    print(f"Wrote {len(rows)} mixture(s) with their stems, listed in {manifest}")
+    print(f"Wrote {len(rows)} mixture(s) with their stems, listed in {output / MANIFEST}")

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from unmask.cli.common import Overwrite, Seed
+from unmask.core.defaults import BABBLE_TALKERS, MODULATION_DEPTH, MODULATION_HZ
 from unmask.core.errors import UnmaskError
-from unmask.core.files import check_output
-from unmask.corpus.noise_kinds import NoiseKind
+from unmask.corpus.noise_kinds import LABELS, NoiseKind
 
 
 def noise(
@@ -23,13 +23,17 @@ def noise(
         Option(metavar="DIR_OR_LIST", help="Speech to make babble or speech-modulated noise from."),
     ] = None,
     talkers: Annotated[
-        int | None, Option(metavar="N", help="Talkers in the babble.  [default: 8]")
+        int | None, Option(metavar="N", help=f"Talkers in the babble.  [default: {BABBLE_TALKERS}]")
     ] = None,
     modulation: Annotated[
-        float | None, Option(metavar="HZ", help="Modulation rate of pink noise.  [default: 8]")
+        float | None,
+        Option(metavar="HZ", help=f"Modulation rate of pink noise.  [default: {MODULATION_HZ:g}]"),
     ] = None,
     depth: Annotated[
-        float | None, Option(metavar="0..1", help="Modulation depth of pink noise.  [default: 1]")
+        float | None,
+        Option(
+            metavar="0..1", help=f"Modulation depth of pink noise.  [default: {MODULATION_DEPTH:g}]"
+        ),
     ] = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
@@ -43,9 +47,7 @@ def noise(
     babble            several talkers at once; needs --speech
     crackling         clusters of clicks, like a fire
     """
-    from unmask.audio.writing import write
-    from unmask.corpus.generated import generate_noise
-    from unmask.corpus.speech import find_speech
+    from unmask.batch.noise_file import write_noise
 
     options: dict[str, Any] = {}
     for flag, name, value, kinds in (
@@ -58,13 +60,7 @@ def noise(
             if kind not in kinds:
                 raise UnmaskError(f"{flag} is for {' and '.join(kinds)}, not {kind}; leave it out")
             options[name] = value
-    inputs = []
-    if speech is not None:
-        options["speech"] = find_speech(speech)
-        inputs = [speech, *(utterance.path for utterance in options["speech"])]
-    elif kind is NoiseKind.BABBLE:
+    if speech is None and kind is NoiseKind.BABBLE:
         raise UnmaskError("babble is made from real speech; give --speech with a folder of talkers")
-    check_output(output, overwrite=overwrite, inputs=inputs)
-    generated = generate_noise(kind, duration, rate, seed=seed, **options)
-    write(output, generated.recordings[0], rate)
-    print(f"Wrote {output}: {duration:g} s of {generated.name} at {rate} Hz")
+    write_noise(output, kind, duration, rate, seed=seed, overwrite=overwrite, **options)
+    print(f"Wrote {output}: {duration:g} s of {LABELS[kind]} at {rate} Hz")

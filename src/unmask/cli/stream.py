@@ -2,7 +2,6 @@
 
 import os
 import sys
-from enum import StrEnum
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Annotated, cast
@@ -10,13 +9,8 @@ from typing import Annotated, cast
 from typer import Option
 
 from unmask.cli.common import warn_of_clipping
+from unmask.core.defaults import SampleFormat
 from unmask.core.errors import UnmaskError
-
-
-class SampleFormat(StrEnum):
-    s16le = "s16le"
-    s32le = "s32le"
-    f32le = "f32le"
 
 
 def stream(
@@ -24,7 +18,7 @@ def stream(
     channels: Annotated[int, Option(metavar="N", help="Interleaved; they share one mask.")] = 1,
     sample_format: Annotated[
         SampleFormat, Option("--format", case_sensitive=False, help="Of input and output.")
-    ] = SampleFormat.s16le,
+    ] = SampleFormat.S16LE,
     model: Annotated[str, Option(help="A model's name or file.")] = "live",
     max_attenuation_db: Annotated[
         float | None, Option(min=0, help="Turn nothing down by more.")
@@ -43,7 +37,7 @@ def stream(
     from unmask.models.stream import Stream
 
     live = Stream(rate, model, channels, max_attenuation_db=max_attenuation_db)
-    if sys.stdin.isatty() or sys.stdout.isatty():
+    if any(pipe is None or pipe.isatty() for pipe in (sys.stdin, sys.stdout)):  # None is closed.
         raise UnmaskError("stream reads and writes raw audio; put it between two pipes or files")
     source, sink = (cast(BufferedIOBase, pipe.buffer) for pipe in (sys.stdin, sys.stdout))
     try:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from unmask.cli.common import Overwrite, progress_bar
+from unmask.core.defaults import WINDOW_MS, FeatureKind
+from unmask.core.locks import locked_file
 
 if TYPE_CHECKING:
     from unmask.analysis.units import UnitBlocks
@@ -46,27 +48,29 @@ def snr(
     """
     from unmask.analysis.snr import snr_blocks
     from unmask.audio.reading import AudioFile
-    from unmask.core.files import check_output
     from unmask.filterbanks.mel import MelBank
     from unmask.models.file import load_model
 
-    check_output(output, overwrite=overwrite, inputs=[source, model])
-    file, bank = AudioFile(source), None if rate_hz is None else MelBank(rate_hz)
-    units = snr_blocks(file.blocks, file.rate_hz, file.channels, load_model(model), bank)
-    _write(output, units, file.duration_s)
+    with locked_file(output, overwrite=overwrite, inputs=[source, model]):
+        file, bank = AudioFile(source), None if rate_hz is None else MelBank(rate_hz)
+        units = snr_blocks(file.blocks, file.rate_hz, file.channels, load_model(model), bank)
+        _write(output, units, file.duration_s)
 
 
 def features(
     source: Recording,
     output: Output,
     kind: Annotated[
-        str,
-        Option(help="linear: paper B's 25 mel bands x 15. log: paper A's 31 gammatone bands x 6."),
-    ] = "linear",
+        FeatureKind,
+        Option(
+            case_sensitive=False,
+            help="linear: paper B's 25 mel bands x 15. log: paper A's 31 gammatone bands x 6.",
+        ),
+    ] = FeatureKind.LINEAR,
     deltas: Annotated[
         bool, Option("--deltas", help="Add differences across frames and across bands.")
     ] = False,
-    window_ms: Annotated[float, Option(help="log: the analysis window.")] = 32,
+    window_ms: Annotated[float, Option(help="log: the analysis window.")] = WINDOW_MS,
     rate_hz: AnalysisRate = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -76,13 +80,12 @@ def features(
     """
     from unmask.analysis.units import ams_blocks
     from unmask.audio.reading import AudioFile
-    from unmask.core.files import check_output
 
-    check_output(output, overwrite=overwrite, inputs=[source])
-    file = AudioFile(source)
-    audio = file.blocks, file.rate_hz, file.channels
-    units = ams_blocks(*audio, kind, deltas=deltas, window_ms=window_ms, analysis_hz=rate_hz)
-    _write(output, units, file.duration_s)
+    with locked_file(output, overwrite=overwrite, inputs=[source]):
+        file = AudioFile(source)
+        audio = file.blocks, file.rate_hz, file.channels
+        units = ams_blocks(*audio, kind, deltas=deltas, window_ms=window_ms, analysis_hz=rate_hz)
+        _write(output, units, file.duration_s)
 
 
 def _write(output: Path, units: "UnitBlocks", duration_s: float) -> None:

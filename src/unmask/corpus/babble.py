@@ -17,6 +17,11 @@ def write_talkers(recording: Path, speech: Record) -> None:
     write_csv(talkers_path(recording), rows)
 
 
+def is_written_table(path: Path) -> bool:
+    """Whether a table comes from `write_talkers`, and was not typed."""
+    return path.read_bytes().partition(b"\n")[0].strip().endswith(b"talker,fingerprint")
+
+
 def read_talkers(recording: Utterance) -> dict[str, str]:
     """The record of a noise recording's talkers. One typed by hand is a name on each line."""
     if recording.audio or not (path := talkers_path(recording.path)).is_file():

@@ -1,45 +1,68 @@
 """Generated noises. They imitate the noises of the literature and are not those recordings.
 
 Each is float32, (samples,), at -26 dBFS RMS, or lower where its peaks would pass full scale.
+With a `spool` it is a long array, and memory stays flat.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import cycle
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import fft
 
 from unmask.audio.arrays import check_rate
+from unmask.core.defaults import BABBLE_TALKERS, MODULATION_DEPTH, MODULATION_HZ
 from unmask.core.errors import UnmaskError
+from unmask.core.long_arrays import Spool, hold, joined, looped, mapped, pieces
 from unmask.core.types import Array
-from unmask.corpus.noise import Noise
+from unmask.corpus.noise import CROSSFADE_S, Noise
 from unmask.corpus.noise_kinds import LABELS, NoiseKind
-from unmask.corpus.speech import Utterance, all_sentences, shuffled_talkers
-from unmask.stages import join
+from unmask.corpus.sources import Source
+from unmask.corpus.speech import Utterance, all_sentences, find_speech, shuffled_talkers
+from unmask.corpus.talkers import speech_record
 
 LEVEL_DBFS = -26.0
 SHORTEST_S, LONGEST_S = 0.1, 3600.0
 ICRA_SPLITS_HZ = (850.0, 2500.0)
 _PINK_FROM_HZ = 20.0
+_LONGEST_STRETCH = 6_000_000  # Samples. Making one takes about 40 bytes for each.
 
 
-def speech_shaped(duration_s: float, rate_hz: int, *, seed: int = 0) -> Array:
+def speech_shaped(
+    duration_s: float, rate_hz: int, *, seed: int = 0, spool: Spool | None = None
+) -> Array:
     """ICRA-1-like noise: stationary and Gaussian, with the spectrum of male speech."""
-    white = _white(_length(duration_s, rate_hz), np.random.default_rng(seed))
-    return _at_level(_coloured(white, rate_hz, _male_speech))
+    stretch = partial(_steady, rate_hz, np.random.default_rng(seed), _male_speech)
+    return _at_level(_stretches(stretch, _length(duration_s, rate_hz), rate_hz), spool)
 
 
 def speech_modulated(
-    duration_s: float, rate_hz: int, *, seed: int = 0, speech: Sequence[Utterance] | None = None
+    duration_s: float,
+    rate_hz: int,
+    *,
+    seed: int = 0,
+    speech: "Source | None" = None,
+    spool: Spool | None = None,
 ) -> Array:
     """ICRA-5-like noise: three bands that fluctuate as one talker does (Dreschler et al., 2001).
 
     The fluctuations are those of `speech`, or without it those of synthetic syllables.
     """
+    length, running = _length(duration_s, rate_hz), None
+    if speech is not None:
+        running = _running_speech(find_speech(speech), length, rate_hz, seed, spool)
+    stretch = partial(_fluctuating, rate_hz, np.random.default_rng(seed), running)
+    return _at_level(_stretches(stretch, length, rate_hz), spool)
+
+
+def _fluctuating(
+    rate_hz: int, rng: np.random.Generator, speech: Array | None, span: range
+) -> Array:
     from scipy.signal import butter, sosfilt
 
-    length, rng = _length(duration_s, rate_hz), np.random.default_rng(seed)
+    length = len(span)
     low, high = ICRA_SPLITS_HZ
     filters = [
         butter(6, edges, kind, fs=rate_hz, output="sos").astype(np.float32)
@@ -49,15 +72,15 @@ def speech_modulated(
         bands = (envelope * _white(length, rng) for envelope in _syllables(length, rate_hz, rng))
     else:
         # Random signs whiten a band and keep its envelope (Schroeder, 1968).
-        running = _running_speech(speech, length, rate_hz, seed)
+        running = np.asarray(speech[span.start : span.stop])
         bands = (np.copysign(sosfilt(sos, running), _white(length, rng)) for sos in filters)
     white = np.zeros(length, np.float32)
     widths_hz = np.diff([0, low, high, rate_hz / 2])
     for band, sos, width_hz in zip(bands, filters, widths_hz, strict=True):
-        white += _with_rms(sosfilt(sos, band[::-1])[::-1], width_hz**0.5)
+        white += np.asarray(_with_rms(sosfilt(sos, band[::-1])[::-1], width_hz**0.5))
     if speech is not None:
         white = _with_random_phase(white, rate_hz, rng)
-    return _at_level(_coloured(white, rate_hz, _male_speech))
+    return _coloured(white, rate_hz, _male_speech)
 
 
 def modulated_pink(
@@ -65,8 +88,9 @@ def modulated_pink(
     rate_hz: int,
     *,
     seed: int = 0,
-    modulation_hz: float = 8.0,
-    depth: float = 1.0,
+    modulation_hz: float = MODULATION_HZ,
+    depth: float = MODULATION_DEPTH,
+    spool: Spool | None = None,
 ) -> Array:
     """Pink noise from 20 Hz up, times 1 + depth sin(2 pi modulation_hz t)."""
     length = _length(duration_s, rate_hz)
@@ -76,35 +100,64 @@ def modulated_pink(
         )
     if not 0 <= depth <= 1:
         raise UnmaskError(f"the modulation depth is {depth}; give 0 to 1")
-    pink = _coloured(_white(length, np.random.default_rng(seed)), rate_hz, _pink)
-    pink *= 1 + depth * np.sin(2 * np.pi * modulation_hz / rate_hz * np.arange(length))
-    return _at_level(pink)
+    rng = np.random.default_rng(seed)
+
+    def stretch(span: range) -> Array:
+        pink = _steady(rate_hz, rng, _pink, span)
+        samples = np.arange(span.start, span.stop)
+        pink *= 1 + depth * np.sin(2 * np.pi * modulation_hz / rate_hz * samples)
+        return pink
+
+    return _at_level(_stretches(stretch, length, rate_hz), spool)
 
 
 def babble(
-    duration_s: float, rate_hz: int, *, seed: int = 0, speech: Sequence[Utterance], talkers: int = 8
+    duration_s: float,
+    rate_hz: int,
+    *,
+    seed: int = 0,
+    speech: Source,
+    talkers: int = BABBLE_TALKERS,
+    spool: Spool | None = None,
+    heard: list[Utterance] | None = None,
 ) -> Array:
-    """`talkers` streams of running speech at equal levels. No talker is in two streams."""
+    """`talkers` streams of running speech at equal levels. No talker is in two streams.
+
+    The recordings of the talkers who are in it are added to `heard`.
+    """
     length = _length(duration_s, rate_hz)
-    groups = shuffled_talkers(speech, seed)
+    groups = shuffled_talkers(find_speech(speech), seed)
     if not 1 <= talkers <= len(groups):
         raise UnmaskError(
             f"babble of {talkers} talkers was asked for, and the speech has {len(groups)}; "
             f"ask for 1 to {len(groups)}, or add talkers"
         )
     rng = np.random.default_rng(seed)
-    total = np.zeros(length, np.float32)
+    streams = []
     for stream in range(talkers):
         utterances = [utterance for group in groups[stream::talkers] for utterance in group]
         # Streams that all began with a sentence would all begin with a pause.
         lead = int(rng.integers(rate_hz // 2, 2 * rate_hz))
-        total += _with_rms(_running_speech(utterances, lead + length, rate_hz, seed)[lead:], 1)
-    return _at_level(total)
+        running = _running_speech(utterances, lead + length, rate_hz, seed, spool, heard)
+        streams.append(_with_rms(running[lead:], 1))
+    parts = zip(*map(pieces, streams), strict=True)
+    return _at_level((sum(rest, first) for first, *rest in parts), spool)
 
 
-def crackling(duration_s: float, rate_hz: int, *, seed: int = 0) -> Array:
+def crackling(
+    duration_s: float, rate_hz: int, *, seed: int = 0, spool: Spool | None = None
+) -> Array:
     """Noise like a fire or breaking twigs: clusters of short clicks over a pink bed."""
     length, rng = _length(duration_s, rate_hz), np.random.default_rng(seed)
+
+    def stretch(span: range) -> Array:
+        return _crackles(duration_s * (len(span) / length), rate_hz, rng)
+
+    return _at_level(_stretches(stretch, length, rate_hz), spool)
+
+
+def _crackles(duration_s: float, rate_hz: int, rng: np.random.Generator) -> Array:
+    length = round(duration_s * rate_hz)
     clusters_s = rng.uniform(0, duration_s, max(round(25 * duration_s), 1))
     times_s = np.repeat(clusters_s, rng.geometric(1 / 5, len(clusters_s)))
     times_s += rng.exponential(0.04, len(times_s))
@@ -115,7 +168,7 @@ def crackling(duration_s: float, rate_hz: int, *, seed: int = 0) -> Array:
         click += rng.lognormal(0, 0.8) * np.exp(-np.arange(len(click)) / decay)
     clicks = _coloured(envelope * _white(length, rng), rate_hz, _click)
     bed = _coloured(_white(length, rng), rate_hz, _pink)
-    return _at_level(_with_rms(clicks, 1) + _with_rms(bed, 0.7))
+    return np.asarray(_with_rms(clicks, 1)) + np.asarray(_with_rms(bed, 0.7))
 
 
 GENERATORS: dict[str, Callable[..., Array]] = {
@@ -133,14 +186,35 @@ def generate_noise(
     """A generated noise whose name says that it is an imitation. `options` go to its generator."""
     if kind not in GENERATORS:
         raise UnmaskError(f"there is no noise {kind!r}; choose from {', '.join(GENERATORS)}")
+    heard: list[Utterance] = []
+    if kind == NoiseKind.BABBLE:
+        options["heard"] = heard
     samples = GENERATORS[kind](duration_s, rate_hz, seed=seed, **options)
-    return Noise(LABELS[NoiseKind(kind)], (samples,), rate_hz)
+    return Noise(LABELS[NoiseKind(kind)], (samples,), rate_hz, speech_record(heard))
 
 
 def _length(duration_s: float, rate_hz: int) -> int:
     if not SHORTEST_S <= duration_s <= LONGEST_S:
         raise UnmaskError(f"the duration is {duration_s} s; give {SHORTEST_S} to {LONGEST_S:g} s")
     return round(duration_s * check_rate(rate_hz))
+
+
+def _stretches(make: Callable[[range], Array], length: int, rate_hz: int) -> Iterator[Array]:
+    """A noise in equal stretches, each made by itself and faded into the next at constant power."""
+    count, fade = -(-length // _LONGEST_STRETCH), round(CROSSFADE_S * rate_hz)
+    rise, tail = np.sin(np.pi / 2 * (np.arange(fade) + 0.5) / fade), None
+    for start, stop in pairwise(length * n // count for n in range(count + 1)):
+        stretch = make(range(start, min(stop + fade, length)))
+        if tail is not None:
+            stretch[:fade] = rise * stretch[:fade] + rise[::-1] * tail
+        tail = stretch[stop - start :].copy()
+        yield stretch[: stop - start]
+
+
+def _steady(
+    rate_hz: int, rng: np.random.Generator, amplitude: Callable[[Array], Array], span: range
+) -> Array:
+    return _coloured(_white(len(span), rng), rate_hz, amplitude)
 
 
 def _white(length: int, rng: np.random.Generator) -> Array:
@@ -169,22 +243,38 @@ def _coloured(samples: Array, rate_hz: int, amplitude: Callable[[Array], Array])
 
 
 def _with_rms(samples: Array, rms: float) -> Array:
-    return samples * float(rms / (np.sqrt(np.mean(np.square(samples), dtype=np.float64)) or 1))
+    energy = sum(np.sum(np.square(piece), dtype=np.float64) for piece in pieces(samples))
+    gain = float(rms / (np.sqrt(energy / len(samples)) or 1))
+    return mapped(lambda piece: piece * gain, samples)
 
 
-def _at_level(samples: Array) -> Array:
-    samples = _with_rms(samples, 10 ** (LEVEL_DBFS / 20))
-    return (samples / max(float(np.abs(samples).max()) / 0.99, 1)).astype(np.float32, copy=False)
+def _at_level(blocks: Iterator[Array], spool: Spool | None) -> Array:
+    samples = _with_rms(hold(blocks, spool), 10 ** (LEVEL_DBFS / 20))
+    excess = max(max(float(np.abs(piece).max()) for piece in pieces(samples)) / 0.99, 1)
+    samples = mapped(lambda piece: piece / excess, samples)
+    return samples if spool else np.asarray(samples)
 
 
-def _running_speech(speech: Sequence[Utterance], length: int, rate_hz: int, seed: int) -> Array:
+def _running_speech(
+    speech: list[Utterance],
+    length: int,
+    rate_hz: int,
+    seed: int,
+    spool: Spool | None,
+    heard: list[Utterance] | None = None,
+) -> Array:
     """Sentences at equal levels, end to end. They repeat if there are too few."""
-    pieces, missing = [], length
-    for sentence in cycle(all_sentences(speech, rate_hz, seed)):
-        pieces.append(_with_rms(sentence.samples, 1))
+    parts, talkers, missing = [], set(), length
+    for sentence in all_sentences(speech, rate_hz, seed, spool=spool):
+        parts.append(_with_rms(sentence.samples, 1))
+        talkers.add(sentence.talker)
         missing -= len(sentence.samples)
         if missing <= 0:
-            return join(*pieces)[:length]
+            break
+    if heard is not None:
+        heard += [one for one in speech if one.talker in talkers]
+    if parts:
+        return looped(joined(parts), 0, length)
     where = f" in {speech[0].path}" if speech else ""
     raise UnmaskError(f"no speech was found{where}; give recordings of a second or more")
 

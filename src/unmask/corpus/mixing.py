@@ -1,15 +1,16 @@
 """Mixing speech and noise at an exact SNR."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from unmask.audio.arrays import as_mono, check_rate
+from unmask.core.defaults import MARGIN_S as MARGIN_S
 from unmask.core.errors import UnmaskError
+from unmask.core.long_arrays import joined, mapped, pieces
 from unmask.core.types import Array
 from unmask.corpus.noise import Noise
 
-MARGIN_S = 0.25
 LONGEST_MARGIN_S = 60.0
 SNR_LIMIT_DB = 100.0
 _DRAWS = 100
@@ -68,18 +69,26 @@ def mix(
             f"the noise is at {noise.rate_hz} Hz and the speech at {rate_hz} Hz; "
             "load both at one rate"
         )
+    mixture = mix_long(speech, noise, snr_db, np.random.default_rng(seed), margin_s)
+    return replace(mixture, speech=np.asarray(mixture.speech), noise=np.asarray(mixture.noise))
+
+
+def mix_long(
+    speech: Array, noise: Noise, snr_db: float, rng: np.random.Generator, margin_s: float
+) -> Mixture:
+    """As `mix`, at the noise's rate. The recordings and the stems may be long arrays."""
     check_mixing(snr_db, margin_s)
     speech = _without_offset(speech, slice(None))
     if not speech.any():
         raise UnmaskError("the speech is silent, so it has no SNR; give a recording with sound")
-    margin = round(margin_s * rate_hz)
-    rng, extent = np.random.default_rng(seed), slice(margin, margin + len(speech))
+    margin = round(margin_s * noise.rate_hz)
+    extent, silence = slice(margin, margin + len(speech)), np.zeros(margin, np.float32)
     for _ in range(_DRAWS):  # A recording of separate events may have silent stretches.
         segment = _without_offset(noise.segment(len(speech) + 2 * margin, rng), extent)
         if noise_norm := _norm(segment[extent]):
             gain = _norm(speech) / noise_norm * 10 ** (-snr_db / 20)
-            scaled = (segment * np.float64(gain)).astype(np.float32)
-            return Mixture(np.pad(speech, margin), scaled, rate_hz, float(snr_db), margin)
+            padded = joined([silence, speech, silence])
+            return Mixture(padded, _scaled(segment, gain), noise.rate_hz, float(snr_db), margin)
     raise UnmaskError(f"the noise {noise.name} is almost all silence; trim the silence from it")
 
 
@@ -93,12 +102,18 @@ def check_mixing(snr_db: float, margin_s: float = MARGIN_S) -> None:
 
 def _without_offset(samples: Array, extent: slice) -> Array:
     inner = samples[extent]
-    offset = float(inner.sum(dtype=np.float64)) / max(len(inner), 1)
+    offset = sum(float(one.sum(dtype=np.float64)) for one in pieces(inner)) / max(len(inner), 1)
     if offset**2 * len(inner) <= _NEGLIGIBLE_OFFSET * _norm(inner) ** 2:
         return samples
-    return samples - np.float32(offset)
+    return mapped(lambda piece: piece - np.float32(offset), samples)
+
+
+def _scaled(samples: Array, gain: float) -> Array:
+    return mapped(lambda piece: (piece * np.float64(gain)).astype(np.float32), samples)
 
 
 def _norm(samples: Array) -> float:
     # In double precision, without a double-precision copy of a long recording.
-    return float(np.sqrt(np.einsum("i,i", samples, samples, dtype=np.float64)))
+    return float(
+        np.sqrt(sum(np.einsum("i,i", one, one, dtype=np.float64) for one in pieces(samples)))
+    )

@@ -8,6 +8,7 @@ import numpy as np
 from unmask.audio.arrays import check_rate
 from unmask.audio.resampling import resample
 from unmask.core.errors import Tell, UnmaskError, warn
+from unmask.core.long_arrays import Spool, joined, looped
 from unmask.core.types import Array
 from unmask.corpus.babble import read_talkers
 from unmask.corpus.sources import Source, find_speech, name_of
@@ -85,24 +86,26 @@ class Noise:
             start = int(rng.integers(len(recording) - length + 1))
             return recording[start : start + length].copy()
         loop = _seamless_loop(recording, round(CROSSFADE_S * self.rate_hz))
-        return np.resize(np.roll(loop, rng.integers(len(loop))), length)
+        return looped(loop, -int(rng.integers(len(loop))), length)
 
 
 def _seamless_loop(recording: Array, fade: int) -> Array:
     """Fade the end into the start at constant power, so that repeats join without a click."""
     fade = min(fade, len(recording) // 2)
     rise = np.sin(np.pi / 2 * (np.arange(fade) + 0.5) / fade)
-    loop = recording[: len(recording) - fade].copy()
-    loop[:fade] = rise * loop[:fade] + rise[::-1] * recording[len(loop) :]
-    return loop
+    start, end = np.asarray(recording[:fade]), np.asarray(recording[len(recording) - fade :])
+    faded = (rise * start + rise[::-1] * end).astype(np.float32)
+    return joined([faded, recording[fade : len(recording) - fade]])
 
 
-def load_noise(file_or_dir: "Source | Noise", rate_hz: int, tell: Tell = warn) -> Noise:
+def load_noise(
+    file_or_dir: "Source | Noise", rate_hz: int, tell: Tell = warn, *, spool: Spool | None = None
+) -> Noise:
     """One kind of noise as mono at `rate_hz`, held in memory at 4 bytes a sample.
 
     `file_or_dir` is a file, a folder, an (x, rate_hz) pair with x shaped (samples,) or
     (channels, samples), or a list of those. A bad recording among several is named to `tell`,
-    by default in a warning, and passed over.
+    by default in a warning, and passed over. With a `spool`, the recordings stay on disk.
 
     >>> hiss = np.random.default_rng(0).normal(0, 0.1, 96000)
     >>> load_noise((hiss, 48000), 16000).second_half().duration_s
@@ -112,7 +115,10 @@ def load_noise(file_or_dir: "Source | Noise", rate_hz: int, tell: Tell = warn) -
         return file_or_dir.at_rate(check_rate(rate_hz))
     found, name, rate_hz = find_speech(file_or_dir), name_of(file_or_dir), check_rate(rate_hz)
     read = [
-        one.read(rate_hz) if len(found) == 1 else read_or_pass(one, rate_hz, tell) for one in found
+        one.read(rate_hz, spool=spool)
+        if len(found) == 1
+        else read_or_pass(one, rate_hz, tell, spool=spool)
+        for one in found
     ]
     recordings = tuple(samples for samples in read if samples is not None)
     if not recordings:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from unmask.core.long_arrays import pieces
 from unmask.core.types import Array
 
 SENTENCE_S = 4.0
@@ -54,4 +55,6 @@ def _has_speech(power: Array, threshold: float) -> bool:
 
 def _frame_power(samples: Array, rate_hz: int) -> Array:
     frame = round(_FRAME_S * rate_hz)
-    return samples[: len(samples) // frame * frame].reshape(-1, frame).var(axis=1)
+    whole = pieces(samples[: len(samples) // frame * frame], 1000 * frame)
+    powers = (piece.reshape(-1, frame).var(axis=1) for piece in whole)
+    return np.concatenate([np.empty(0, np.float32), *powers])

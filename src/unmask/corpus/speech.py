@@ -1,5 +1,6 @@
 """Splitting clean speech by talker, and drawing sentences from it."""
 
+import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 
 from unmask.audio.arrays import check_rate
 from unmask.core.errors import Tell, UnmaskError, warn
+from unmask.core.long_arrays import Spool
 from unmask.core.types import Array
 from unmask.corpus.pauses import LONGEST_S, SENTENCE_S, first_sentence, sentence_spans
 from unmask.corpus.sources import find_speech as find_speech
@@ -57,12 +59,20 @@ def split_talkers(
 
 
 def draw_sentences(
-    utterances: Sequence[Utterance], count: int, rate_hz: int, seed: int, tell: Tell = warn
+    utterances: Sequence[Utterance],
+    count: int,
+    rate_hz: int,
+    seed: int,
+    tell: Tell = warn,
+    *,
+    spool: Spool | None = None,
 ) -> list[Sentence]:
     """Exactly `count` sentences that do not overlap; fewer are a prefix of more."""
     if count < 0:
         raise UnmaskError(f"the number of sentences is {count}; it cannot be negative")
-    sentences = list(islice(all_sentences(utterances, rate_hz, seed, tell), count))
+    sentences = list(
+        islice(all_sentences(utterances, rate_hz, seed, tell, spool=spool), min(count, sys.maxsize))
+    )
     if len(sentences) < count:
         raise UnmaskError(
             f"too little speech: {len(utterances)} file(s) give {len(sentences)} sentence(s), and "
@@ -73,15 +83,24 @@ def draw_sentences(
 
 
 def all_sentences(
-    utterances: Sequence[Utterance], rate_hz: int, seed: int, tell: Tell = warn
+    utterances: Sequence[Utterance],
+    rate_hz: int,
+    seed: int,
+    tell: Tell = warn,
+    *,
+    spool: Spool | None = None,
 ) -> Iterator[Sentence]:
     """Every sentence, one from each talker in turn, decoded only when it is asked for.
 
-    A bad recording is named to `tell` and passed over.
+    A bad recording is named to `tell` and passed over. With a `spool`, samples are long arrays.
     """
     check_rate(rate_hz)
     turns = deque(
-        (sentence for utterance in group for sentence in _sentences_of(utterance, rate_hz, tell))
+        (
+            sentence
+            for utterance in group
+            for sentence in _sentences_of(utterance, rate_hz, tell, spool)
+        )
         for group in shuffled_talkers(utterances, seed)
     )
     while turns:
@@ -91,19 +110,21 @@ def all_sentences(
             yield sentence
 
 
-def _sentences_of(utterance: Utterance, rate_hz: int, tell: Tell) -> Iterator[Sentence]:
+def _sentences_of(
+    utterance: Utterance, rate_hz: int, tell: Tell, spool: Spool | None
+) -> Iterator[Sentence]:
     def sentence(samples: Array, span: slice) -> Sentence:
         name = f"{utterance.name}@{span.start / rate_hz:.2f}"
         return Sentence(samples[span].copy(), name, utterance.talker)
 
     with passing_over(tell):
         # Most draws take one sentence from a file, so at first only its opening is kept.
-        samples, start = utterance.read(rate_hz, LONGEST_S + 0.01), 0
+        samples, start = utterance.read(rate_hz, LONGEST_S + 0.01, spool=spool), 0
         if len(samples) > LONGEST_S * rate_hz:
             if span := first_sentence(samples, rate_hz):
                 yield sentence(samples, span)
                 start = span.stop
-            samples = utterance.read(rate_hz)
+            samples = utterance.read(rate_hz, spool=spool)
         for span in sentence_spans(samples, rate_hz, start):
             yield sentence(samples, span)
 

@@ -13,6 +13,8 @@ from unmask.audio.arrays import as_audio, check_rate
 from unmask.audio.reading import BLOCK_SAMPLES, AudioFile
 from unmask.audio.resampling import Resampler
 from unmask.core.errors import Tell, UnmaskError, warn
+from unmask.core.files import NO_ROOM
+from unmask.core.long_arrays import Spool, hold
 from unmask.core.types import Array
 
 
@@ -44,25 +46,28 @@ class Utterance:
             return self.audio[0].shape[1] / self.audio[1]
         return AudioFile(self.path).duration_s
 
-    def read(self, rate_hz: int, first_s: float = inf) -> Array:
+    def read(self, rate_hz: int, first_s: float = inf, *, spool: Spool | None = None) -> Array:
         """The mean of the channels at `rate_hz`, float32 (samples,), or its `first_s` seconds.
 
         All of it is checked either way: `UnmaskError` if it is silent, damaged, cut or not finite.
+        With a `spool`, the result is a long array that is kept there.
         """
+        wanted = first_s * check_rate(rate_hz)
+        samples = hold(self._mono(rate_hz, wanted), spool)
+        return samples if len(samples) <= wanted else samples[: int(wanted)]
+
+    def _mono(self, rate_hz: int, wanted: float) -> Iterator[Array]:
         own_hz, blocks = self._open()
-        resampler, wanted = Resampler(own_hz, check_rate(rate_hz), 1), 4 * first_s * rate_hz
-        # It grows in place, where joining blocks would hold the recording twice.
-        kept, low, high = bytearray(), inf, -inf
+        resampler, low, high = Resampler(own_hz, rate_hz, 1), inf, -inf
         for block in blocks:
             mono = block if len(block) == 1 else block.mean(axis=0, keepdims=True)
             low, high = min(low, mono.min(initial=inf)), max(high, mono.max(initial=-inf))
-            if len(kept) < wanted:
-                kept += resampler.process(mono).tobytes()
+            if wanted > 0:
+                yield (resampled := resampler.process(mono))
+                wanted -= resampled.size
         if low >= high:
             raise UnmaskError(f"{self.path} is silent")
-        kept += resampler.flush().tobytes()
-        samples = np.frombuffer(kept, np.float32)
-        return samples if len(kept) <= wanted else samples[: int(wanted) // 4]
+        yield resampler.flush()
 
     def _open(self) -> tuple[int, Iterator[Array]]:
         if self.audio:
@@ -88,14 +93,18 @@ def passing_over(tell: Tell = warn) -> Iterator[None]:
     try:
         yield
     except (UnmaskError, OSError) as error:
+        if getattr(error, "errno", None) in NO_ROOM:  # The fault is the spool's.
+            raise
         tell(f"passed over a recording: {error}")
 
 
-def read_or_pass(utterance: Utterance, rate_hz: int, tell: Tell = warn) -> Array | None:
+def read_or_pass(
+    utterance: Utterance, rate_hz: int, tell: Tell = warn, *, spool: Spool | None = None
+) -> Array | None:
     """`utterance.read`, or None once a bad recording has been named."""
     check_rate(rate_hz)
     with passing_over(tell):
-        return utterance.read(rate_hz)
+        return utterance.read(rate_hz, spool=spool)
     return None
 
 

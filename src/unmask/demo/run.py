@@ -8,8 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from unmask.audio.writing import write
-from unmask.core.errors import UnmaskError
-from unmask.core.files import check_folder
+from unmask.core.output_folder import output_folder
 from unmask.core.progress import Progress, silent
 from unmask.core.tables import write_csv
 from unmask.core.types import Array
@@ -26,8 +25,9 @@ from unmask.reports import figures
 from unmask.reports.pages import write_page
 from unmask.stages import TimeFrequency
 
-PAGE = "index.html"
-MARKER = ".unmask-demo"
+PAGE, SCORES = "index.html", "scores.csv"
+MARKER = ".unmask-demo"  # Version 0.1.0 left it in its folder.
+SOUNDS = ("noisy", "speech", "cleaned", "general", "ideal")
 PICTURED_SENTENCES = 2
 Scores = dict[str, float]
 
@@ -48,7 +48,19 @@ def run_demo(
     folder: Path, *, overwrite: bool = False, progress: Progress = silent
 ) -> dict[str, Scores]:
     """Write the demo into `folder`, and return the mean scores of each version, by its name."""
-    _claim(folder, overwrite)
+    overwrite = overwrite or (folder / MARKER).exists()
+    with output_folder(
+        folder, "demo", [SCORES, PAGE], overwrite=overwrite, key="demo", unrecorded=_earlier_demo
+    ) as output:
+        return _write_demo(output.stage, progress)
+
+
+def _earlier_demo(folder: Path) -> list[str]:
+    sounds = (f"[0-9]-{key}.wav" for key in SOUNDS)
+    return [path.name for name in (PAGE, SCORES, MARKER, *sounds) for path in folder.glob(name)]
+
+
+def _write_demo(folder: Path, progress: Progress) -> dict[str, Scores]:
     noise, sentences = material.noise(), material.sentences("test")
     models = material.models(noise, progress)
     examples, rows = [], []
@@ -70,23 +82,10 @@ def run_demo(
         name: {measure: fmean(one[measure] for one in each) for measure in each[0]}
         for name, each in scores.items()
     }
-    write_csv(folder / "scores.csv", rows)
+    write_csv(folder / SCORES, rows)
     setting = {"noise": noise.name, "snr_db": SNR_DB, "sentences": len(sentences)}
     write_page(folder / PAGE, "demo.html", examples=examples, means=means, **setting)
     return means
-
-
-def _claim(folder: Path, overwrite: bool) -> None:
-    """Mark the folder as the demo's, so that a second run may replace what the first one left."""
-    check_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    patterns = (PAGE, "scores.csv", "[0-9]-*.wav")
-    at_risk = [path for pattern in patterns for path in folder.glob(pattern)]
-    if at_risk and not overwrite and not (folder / MARKER).exists():
-        raise UnmaskError(
-            f"{at_risk[0]} is not from an earlier demo; choose another folder, or pass --overwrite"
-        )
-    (folder / MARKER).touch()
 
 
 def _versions(mixture: Mixture, models: Sequence[Shown]) -> list[Version]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio
+from unmask.core.defaults import WINDOW_MS
 from unmask.core.errors import UnmaskError
 from unmask.core.jit import clear_tiny, kernel
 from unmask.core.lanes import LANES, load, store
@@ -28,7 +29,7 @@ class LogAms:
     """Features shaped (bands, modulation filters, frames), the low-pass first."""
 
     bank: GammatoneBank = field(default_factory=GammatoneBank)
-    window_ms: float = 32
+    window_ms: float = WINDOW_MS
     top_modulation_hz: float = 1024
 
     def __post_init__(self) -> None:
@@ -95,7 +96,7 @@ class ModulationRms(SubbandEnergy):
 
 
 def ams(
-    x: ArrayLike, rate_hz: int, window_ms: float = 32, *, bank: GammatoneBank | None = None
+    x: ArrayLike, rate_hz: int, window_ms: float = WINDOW_MS, *, bank: GammatoneBank | None = None
 ) -> Array:
     """AMS features, (..., bands, modulation filters, frames), normalised and uncompressed.
 

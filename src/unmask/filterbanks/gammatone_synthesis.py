@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from unmask.core.defaults import WINDOW_MS
 from unmask.core.jit import kernel
 from unmask.core.lanes import LANES, aligned_empty, load, pad_lanes, store
 from unmask.core.types import Array
@@ -24,7 +25,7 @@ class GammatoneSynthesis:
     """`equalise` flattens the bank's summed response, which in the paper ripples by 1.2 dB."""
 
     bank: GammatoneBank = field(default_factory=GammatoneBank)
-    window_ms: float = 32
+    window_ms: float = WINDOW_MS
     equalise: bool = True
 
     def __post_init__(self) -> None:

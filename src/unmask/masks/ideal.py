@@ -5,13 +5,13 @@ from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_mono, check_rate
 from unmask.audio.resampling import resample
+from unmask.core.defaults import CRITERION_DB as CRITERION_DB
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
 from unmask.stages import Synthesis, TimeFrequency, units_of
 
 PAPER_UNITS = GammatoneSynthesis()
-CRITERION_DB = -5.0
 
 
 def unit_energy(x: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS) -> TimeFrequency:
@@ -32,14 +32,18 @@ def ideal_binary_mask(
 
     The criterion is one number, or one for each band.
     """
+    target, masker = stem_energies(speech, noise, rate_hz, synthesis)
+    return TimeFrequency(binary_gains(target.values, masker, criterion_db), target.grid)
+
+
+def binary_gains(speech: Array, noise: Array, criterion_db: float | tuple[float, ...]) -> Array:
+    """The binary mask of two stems' energies, each (bands, frames)."""
     criteria_db = np.reshape(criterion_db, (-1, 1))
     if not np.all(abs(criteria_db) <= 100):
         raise UnmaskError(f"criterion_db={criterion_db} must be from -100 to 100")
-    target, masker = stem_energies(speech, noise, rate_hz, synthesis)
-    if len(criteria_db) not in (1, len(masker)):
-        raise UnmaskError(f"criterion_db has {len(criteria_db)} values; give 1 or {len(masker)}")
-    kept = target.values > masker * (10 ** (criteria_db / 10)).astype(np.float32)
-    return TimeFrequency(kept.astype(np.float32), target.grid)
+    if len(criteria_db) not in (1, len(noise)):
+        raise UnmaskError(f"criterion_db has {len(criteria_db)} values; give 1 or {len(noise)}")
+    return (speech > noise * (10 ** (criteria_db / 10)).astype(np.float32)).astype(np.float32)
 
 
 def ideal_ratio_mask(
@@ -47,8 +51,11 @@ def ideal_ratio_mask(
 ) -> TimeFrequency:
     """sqrt(S / (S + N)) of the units' energies, and 0 where both are nil; (bands, frames)."""
     target, masker = stem_energies(speech, noise, rate_hz, synthesis)
-    total = np.maximum(target.values + masker, np.finfo(np.float32).tiny)
-    return TimeFrequency(np.sqrt(target.values / total), target.grid)
+    return TimeFrequency(ratio_gains(target.values, masker), target.grid)
+
+
+def ratio_gains(speech: Array, noise: Array) -> Array:
+    return np.sqrt(speech / np.maximum(speech + noise, np.finfo(np.float32).tiny))
 
 
 def stem_energies(

@@ -2,14 +2,14 @@
 
 import io
 import json
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike, atomic_path, check_output
+from unmask.core.files import PathLike
+from unmask.core.output_folder import output_folder
 from unmask.core.types import Array
 from unmask.models.arrays import enhance
 from unmask.models.file import ModelSource, load_model
@@ -22,8 +22,8 @@ SETTINGS, EXAMPLE = "settings.json", "example.npz"
 def export_model(source: ModelSource, folder: PathLike, *, overwrite: bool = False) -> list[Path]:
     """Write a network's ONNX graph, the settings around it, and one input with its output.
 
-    `source` is a shipped model's name, a model file or a `Model`. Files that are already in
-    `folder` are replaced only with `overwrite`. Gives the paths written.
+    `source` is a shipped model's name, a model file or a `Model`. An earlier export in
+    `folder` is replaced only with `overwrite`. Gives the paths written.
 
     >>> [path.name for path in export_model("live", "for-the-device")][:1]
     ['model.onnx']
@@ -46,13 +46,10 @@ def export_model(source: ModelSource, folder: PathLike, *, overwrite: bool = Fal
         files |= part.files
     np.savez(arrays := io.BytesIO(), **example)
     files |= {SETTINGS: json.dumps(settings, indent=1).encode(), EXAMPLE: arrays.getvalue()}
-    paths = [Path(folder, name) for name in files]
-    for path in paths:
-        check_output(path, overwrite=overwrite)
-    with ExitStack() as stack:
-        for path in paths:
-            stack.enter_context(atomic_path(path)).write_bytes(files[path.name])
-    return paths
+    with output_folder(folder, "export", list(files), overwrite=overwrite) as output:
+        for name, content in files.items():
+            (output.stage / name).write_bytes(content)
+    return [output.path / name for name in files]
 
 
 def _example_audio() -> Array:

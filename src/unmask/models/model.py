@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from unmask.core.defaults import FLOOR as FLOOR
 from unmask.core.errors import UnmaskError
 from unmask.stages import (
     ChecksFeatures,
@@ -15,7 +16,6 @@ from unmask.stages import (
     units_of,
 )
 
-FLOOR = 0.1
 """The lowest gain in paper A."""
 
 
