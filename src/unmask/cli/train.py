@@ -55,15 +55,16 @@ def train(
     `--from MODEL` adapts a general or live model to the noise.
     """
     from unmask.core.locks import locked_file
-    from unmask.corpus.speech import find_speech
+    from unmask.corpus.sources import files_of
     from unmask.models.file import save_model
     from unmask.training import recipes
 
     recipe, given = context.meta["recipe"], context.meta["given"]
     known, scratch = recipes.options_of(recipe), output.with_name(f".{output.name}.unmask-training")
-    recordings = (one.path for source in (speech, noise) for one in find_speech(source))
     paths = (value for name, value in given.items() if known[name].is_path)
-    with locked_file(output, overwrite=overwrite, inputs=[speech, noise, *paths, *recordings]):
+    with locked_file(
+        output, overwrite=overwrite, inputs=[*files_of(speech), *files_of(noise), *paths]
+    ):
         if "checkpoints" in known:
             given.setdefault("checkpoints", scratch)
         model = recipes.train(recipe, speech, noise, seed=seed, progress=progress_bar, **given)

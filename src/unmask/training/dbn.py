@@ -1,7 +1,6 @@
 """Paper B's system: a DBN for each band picks the good units, and speech is rebuilt from them."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress
 from unmask.core.types import Array
+from unmask.corpus.sources import Source
 from unmask.estimators.dbn import Dbn, Labels, Schedule, Trainer, check_inputs
 from unmask.features.linear_ams import LinearAms
 from unmask.filterbanks.mel import BANDS, MelBank
@@ -63,7 +63,9 @@ def labels_for(training_db: Array, validation_db: Array, thresholds_db: Array) -
     return Labels(training, validation, thresholds_db.shape[1] + 1)
 
 
-def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+def train(
+    speech: Source, noise: Source, settings: Settings, seed: int, progress: Progress
+) -> Model:
     sets, record = load_material(speech, noise, settings, seed)
     (inputs, snr_db), (held_out, held_out_db) = (
         examples(progress(one.mixtures(seed), "Features", len(one.sentences)), settings.features)

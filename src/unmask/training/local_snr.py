@@ -6,7 +6,6 @@ Samples are cleaned of digital silence and outliers, and drawn equally from each
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress, silent
 from unmask.core.types import Array
+from unmask.corpus.sources import Source
 from unmask.estimators.snr_network import CLASSES, EDGES_DB, SnrNetwork
 from unmask.features.linear_ams import LinearAms
 from unmask.filterbanks.mel import MelBank
@@ -42,7 +42,9 @@ class Settings(Mixing):
             raise UnmaskError(f"mixtures={self.mixtures} must be 1 or more")
 
 
-def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+def train(
+    speech: Source, noise: Source, settings: Settings, seed: int, progress: Progress
+) -> Model:
     (training, validation), record = load_material(speech, noise, settings, seed)
     model = fit(training, settings, seed, progress)
     assert isinstance(model.estimator, SnrNetwork)

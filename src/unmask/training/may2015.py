@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from unmask.core.progress import Progress, silent
 from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture, mix
 from unmask.corpus.noise import Noise, load_noise
+from unmask.corpus.sources import Source
 from unmask.corpus.speech import Sentence, draw_sentences, find_speech
 from unmask.estimators.gmm import Gmm, fit_gmm
 from unmask.estimators.svm import fit_svm
@@ -68,13 +68,15 @@ class Settings:
         return self.gmm_sentences + self.svm_sentences + self.validation_sentences
 
 
-def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+def train(
+    speech: Source, noise: Source, settings: Settings, seed: int, progress: Progress
+) -> Model:
     sentences, masker, record = load_material(speech, noise, settings, seed)
     return with_record(fit(sentences, masker, settings, seed, progress), record)
 
 
 def load_material(
-    speech: Path, noise: Path, settings: Settings, seed: int
+    speech: Source, noise: Source, settings: Settings, seed: int
 ) -> tuple[list[Sentence], Noise, dict[str, Any]]:
     """The sentences, the first half of the noise, and a model's record of them."""
     utterances, masker = find_speech(speech), load_noise(noise, settings.rate_hz)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import gcd
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -12,6 +11,7 @@ from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress, silent
 from unmask.core.types import Array
 from unmask.corpus.noise import Noise
+from unmask.corpus.sources import Source
 from unmask.corpus.speech import Sentence
 from unmask.estimators.gmm import Gmm, fit_gmm
 from unmask.estimators.multiscale import fit_multiscale
@@ -80,7 +80,9 @@ class Settings:
         return np.array(taps)
 
 
-def train(speech: Path, noise: Path, settings: Settings, seed: int, progress: Progress) -> Model:
+def train(
+    speech: Source, noise: Source, settings: Settings, seed: int, progress: Progress
+) -> Model:
     sentences, masker, record = may2015.load_material(speech, noise, settings.paper, seed)
     return with_record(fit(sentences, masker, settings, seed, progress), record)
 

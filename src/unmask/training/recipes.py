@@ -8,7 +8,6 @@ adapt the models that it made.
 import dataclasses
 import inspect
 import operator
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +16,7 @@ from unmask import __version__
 from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress, silent
 from unmask.core.registry import Registry
+from unmask.corpus.sources import Source
 from unmask.models.file import ModelSource, load_model
 from unmask.models.model import Model
 from unmask.training.options import Option, options_in
@@ -60,8 +60,11 @@ def register_recipe(name: str) -> Callable[[Recipe], Recipe]:
 
 def settings_of(recipe: str) -> type:
     """The dataclass of a recipe's options."""
-    parameter = inspect.signature(RECIPES.find(recipe), eval_str=True).parameters.get("settings")
+    function = RECIPES.find(recipe)
+    parameter = inspect.signature(function).parameters.get("settings")
     settings: Any = parameter.annotation if parameter else _NoSettings
+    if isinstance(settings, str):  # As under `from __future__ import annotations`.
+        settings = function.__globals__.get(settings)
     if not (isinstance(settings, type) and dataclasses.is_dataclass(settings)):
         raise UnmaskError(f"annotate `settings` of the recipe {recipe} with a dataclass of options")
     return settings
@@ -81,8 +84,8 @@ def adapting_recipe(source: ModelSource) -> str:
 
 def train(
     recipe: str,
-    speech: str | os.PathLike[str],
-    noise: str | os.PathLike[str],
+    speech: Source,
+    noise: Source,
     *,
     seed: int = 0,
     progress: Progress = silent,
@@ -90,6 +93,7 @@ def train(
 ) -> Model:
     """Train a model on clean `speech`, and the first half of each recording of `noise`.
 
+    Each is a path, an (x, rate_hz) pair, or a list of those. `seed` fixes every random choice.
     `recipe` is "may2015", "multiscale", "dbn", "local-snr", "general", "live" or one that you have
     registered. `options` are those that `unmask train --recipe NAME --help` lists, such as
     `window_ms=64` and `snrs_db=[-5, 0]`. `progress` may be `rich.progress.track`.
@@ -107,7 +111,8 @@ def train(
     settings = settings_of(name)(**{key: known[key].read(one) for key, one in options.items()})
     offered = {"settings": settings, "seed": seed, "progress": progress}
     taken = inspect.signature(function).parameters
-    model = function(Path(speech), Path(noise), **{k: v for k, v in offered.items() if k in taken})
+    sources = (Path(one) if isinstance(one, str) else one for one in (speech, noise))
+    model = function(*sources, **{k: v for k, v in offered.items() if k in taken})
     # A model may be shared, so the record holds no path on this computer.
     chosen = {key: getattr(settings, key) for key, option in known.items() if not option.is_path}
     record = {"recipe": name, "settings": chosen, "seed": seed, "unmask": __version__}

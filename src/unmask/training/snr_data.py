@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture, check_mixing, mix
 from unmask.corpus.noise import Noise, load_noise
 from unmask.corpus.pauses import SENTENCE_S
+from unmask.corpus.sources import Source
 from unmask.corpus.speech import Sentence, all_sentences, find_speech
 from unmask.estimators.dbn import whole_inputs
 from unmask.estimators.gmm import compress
@@ -73,7 +73,7 @@ class Material:
 
 
 def load_material(
-    speech: Path, noise: Path, mixing: Mixing, seed: int, *, test: bool = False
+    speech: Source, noise: Source, mixing: Mixing, seed: int, *, test: bool = False
 ) -> tuple[list[Material], dict[str, Any]]:
     """The training and validation sets, then perhaps a test set; and a record for a model.
 
