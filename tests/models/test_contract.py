@@ -129,6 +129,13 @@ def test_a_mask_from_one_rate_keeps_its_times_at_another():
     assert np.argmax(y > 0.5) / 44100 == pytest.approx(29, abs=0.01)
 
 
+@pytest.mark.parametrize("synthesis", [MelSynthesis(MelBank(16000)), Stft(), GammatoneSynthesis()])
+@pytest.mark.parametrize("short", [0, 3])
+def test_the_last_frame_of_a_mask_holds_to_the_end(synthesis, short):
+    mask = np.zeros_like(unmask.unit_energy(HISS[:16000], 16000, synthesis))
+    assert not unmask.apply_mask(HISS[:16000], 16000, mask[:, : -short or None], floor=0).any()
+
+
 def test_masks_that_cannot_be_applied_are_refused():
     mask = unmask.estimate_mask(HISS, 16000, "logmmse")
     for bad, message in (mask * 1j, "real gains"), (mask[:, 100:], r"from 1\.62 to 2\.99 s"):

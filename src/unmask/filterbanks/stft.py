@@ -30,11 +30,14 @@ class Windows(NamedTuple):
 
 @dataclass(frozen=True)
 class Stft:
-    """Half-overlapping frames with square-root Hann windows. Both features and a synthesis use it.
+    """A synthesis with half-overlapping, square-root Hann frames of `window_ms`, as `Spectrum` has.
 
     With `delay_ms`, only the newest `delay_ms` of each long frame is rebuilt, and frames advance by
     seven eighths of that (after Mauler and Martin, 2007). With `voicebox`, frames are as in that
     toolbox: Hamming windows, the first frame at the first sample, and the last one mirrored.
+
+    >>> Stft(delay_ms=8).grid(48000)
+    <Grid: 257 bands from 0 to 8000 Hz, a frame every 7 ms from 3 ms>
     """
 
     window_ms: int = 32
@@ -183,6 +186,7 @@ class OverlapAdd:
         self._nothing = np.empty((channels, 0), np.float32)
         self._spectra = self._framer.process(self._nothing)
         self._mask = np.empty((stft.bins, 0), np.float32)
+        self._spent = np.ones((stft.bins, 1), np.float32)  # Its last frame holds to the end.
         self._audio: deque[Array] = deque()  # It waits for its mask in less room than its spectra.
         self._tail: Array = np.zeros((channels, len(self._window) - self._hop), np.float32)
         self._position = 0 if stft.voicebox else -self._tail.shape[1]
@@ -210,7 +214,7 @@ class OverlapAdd:
         if self._mask.size:
             self._mask = np.pad(self._mask, ((0, 0), (0, missing)), "edge")
         else:
-            self._mask = np.ones((len(self._mask), missing), np.float32)
+            self._mask = np.repeat(self._spent[:, -1:], missing, axis=1)
         return join(self._rebuild(), self._tail)[:, :remaining]
 
     def _keep(self, spectra: Array) -> None:
@@ -224,6 +228,7 @@ class OverlapAdd:
             return self._nothing
         spectra, self._spectra = self._spectra[:, :count], self._spectra[:, count:]
         mask, self._mask = self._mask[:, :count], self._mask[:, count:]
+        self._spent = mask
         if spectra.shape[2] > self._bins:
             above = spectra[..., self._bins :]
             above *= mask[-1:].T

@@ -210,12 +210,12 @@ def _check_synthesis(synthesis: Synthesis, x: Array, rate_hz: int) -> None:
     _require(likeness.argmax() == 0, "a mask of ones delays the audio")
 
     middle, slack = len(x) // 2, round((0.025 + 2 * grid.hop_s) * rate_hz)
-    late = apply_mask(x, rate_hz, ones * (ones.times_s > middle / rate_hz), floor=0)
-    leaks = late[: middle - slack], (late - y)[middle + slack :]
-    _require(
-        max(np.abs(leak).max() for leak in leaks) < 0.05 * np.abs(y).max(),
-        "a mask acts at other times than its grid says",
-    )
+    before, after = slice(middle - slack), slice(middle + slack, None)
+    is_late = ones.times_s > middle / rate_hz
+    for is_kept, kept, removed in (is_late, after, before), (~is_late, before, after):
+        half = apply_mask(x, rate_hz, ones * is_kept, floor=0)
+        leak = max(np.abs(half[removed]).max(), np.abs(half - y)[kept].max())
+        _require(leak < 0.02 * np.abs(y).max(), "a mask acts at other times than its grid says")
 
     gains = np.random.default_rng(0).random(energy.shape, np.float32)
     stereo = np.array([x, x[::-1]])
