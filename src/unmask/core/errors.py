@@ -8,7 +8,13 @@ Tell = Callable[[str], None]
 
 
 class UnmaskError(ValueError):
-    """Input that cannot be used. The message names the value and the remedy."""
+    """Input that cannot be used. The message names the value and the remedy.
+
+    >>> import unmask
+    >>> unmask.GammatoneBank(bands=0)
+    Traceback (most recent call last):
+    unmask.core.errors.UnmaskError: bands=0 must be from 1 to 512
+    """
 
 
 class UnmaskWarning(UserWarning):

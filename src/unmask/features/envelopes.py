@@ -34,7 +34,15 @@ class Rectifier:
 
 
 def envelopes(x: ArrayLike, rate_hz: int, *, bank: GammatoneBank | None = None) -> Array:
-    """The cochleagram of one channel, (bands, samples), not normalised."""
+    """The cochleagram of one channel: its subbands' envelopes, (bands, samples), not normalised.
+
+    `bank` must be made for `rate_hz`, and defaults to paper A's.
+
+    >>> tone = np.sin(2 * np.pi * 1000 * np.arange(1600) / 16000)
+    >>> cochleagram = envelopes(tone, 16000)
+    >>> cochleagram.shape, round(GammatoneBank().centres_hz[cochleagram[:, -100:].mean(1).argmax()])
+    ((31, 1600), 1028)
+    """
     audio, bank = as_mono(x), bank_for(rate_hz, bank)
     analysis = bank.start()
     table = Rectifier(bank)(analysis.fill(audio, aligned_empty(len(audio), analysis.width)))

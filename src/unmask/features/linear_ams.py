@@ -43,7 +43,14 @@ WEIGHTS, _BASIS = _triangles(), _half_basis()
 
 @dataclass(frozen=True)
 class LinearAms:
-    """Features shaped (25, 15, frames), of a recording scaled to a highest sample of 0.4."""
+    """The stage for `linear_ams`: features shaped (25, 15, frames) on the bands of `bank`.
+
+    The recording is scaled to a highest sample of 0.4, which takes a first pass.
+
+    >>> stage = LinearAms(MelBank(16000))
+    >>> stage.grid(16000), stage.modulation_hz[[0, -1]].tolist()
+    (<Grid: 25 bands from 120 to 7612 Hz, a frame every 16 ms from 16 ms>, [31.25, 375.0])
+    """
 
     bank: MelBank = field(default_factory=MelBank)
 
@@ -106,7 +113,7 @@ def linear_ams(
 ) -> Array:
     """Linear AMS, (..., 25 bands, 15 features, frames); with `deltas`, 45 features.
 
-    The audio is resampled to the bank's rate: by default the highest of 8, 12 and 16 kHz that
+    The audio is resampled to the rate of `bank`: by default the highest of 8, 12 and 16 kHz that
     does not exceed `rate_hz`. Frame t covers 32 ms from 16 t ms on. `LinearAms` gives the axes.
 
     >>> linear_ams(np.zeros(12000), 12000).shape

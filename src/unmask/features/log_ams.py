@@ -26,7 +26,15 @@ _GOLDEN = (1 + np.sqrt(5)) / 2  # A band-pass with Q = 1 has its edges at centre
 
 @dataclass(frozen=True)
 class LogAms:
-    """Features shaped (bands, modulation filters, frames), the low-pass first."""
+    """The stage for `ams`: features shaped (bands, modulation filters, frames), the low-pass first.
+
+    `bank` gives the bands. Frames last `window_ms`, from 1 to 1024, and overlap by three quarters.
+    The band-passes lie an octave apart, up to `top_modulation_hz`. Each band is divided by its
+    envelope's median, which takes a first pass.
+
+    >>> LogAms(window_ms=16).modulation_hz.tolist()
+    [64.0, 128.0, 256.0, 512.0, 1024.0]
+    """
 
     bank: GammatoneBank = field(default_factory=GammatoneBank)
     window_ms: float = WINDOW_MS
@@ -100,7 +108,8 @@ def ams(
 ) -> Array:
     """AMS features, (..., bands, modulation filters, frames), normalised and uncompressed.
 
-    Frame t covers one window from t quarter-windows on. `LogAms` gives the axes.
+    `x` is (samples,) or (channels, samples). Frame t covers `window_ms` from t quarter-windows on.
+    `bank` must be made for `rate_hz`, and defaults to paper A's. `LogAms` gives the axes.
 
     >>> ams(np.zeros(16000), 16000).shape
     (31, 6, 122)

@@ -14,11 +14,16 @@ _FADE_S = 0.01
 
 
 def modulation_spectrum(x: ArrayLike, rate_hz: int, centres_hz: ArrayLike = CENTRES_HZ) -> Array:
-    """The modulation index of one channel in an octave around each centre, (centres,).
+    """The modulation index of one channel in an octave around each of `centres_hz`, (centres,).
 
     It is the amplitude of the squared signal in that octave, over its mean. A carrier times
     1 + m sin gives 2m / (1 + m^2 / 2). Unlike the first author's routine, it pads nothing, so the
     result does not depend on the length.
+
+    >>> time_s = np.arange(4 * 16000) / 16000
+    >>> tone = np.sin(2 * np.pi * 1000 * time_s) * (1 + 0.2 * np.sin(2 * np.pi * 4 * time_s))
+    >>> modulation_spectrum(tone, 16000, centres_hz=[4]).round(2)
+    array([0.39])
     """
     audio, centres = as_mono(x), np.atleast_1d(np.asarray(centres_hz, float))
     if not (centres.size and centres.min() > 0 and centres.max() <= check_rate(rate_hz) / 4):

@@ -8,7 +8,11 @@ from unmask.stages import Grid, Runner, Synthesis, SynthesisRunner
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Features shaped (bins up to 8 kHz, frames)."""
+    """Features shaped (bins up to 8 kHz, frames): the magnitudes in the frames of `stft`.
+
+    >>> Spectrum().grid(48000)
+    <Grid: 257 bands from 0 to 8000 Hz, a frame every 16 ms from 0 ms>
+    """
 
     stft: Stft = field(default_factory=Stft)
 

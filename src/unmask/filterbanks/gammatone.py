@@ -32,7 +32,10 @@ class GammatoneBank:
     """Bands evenly spaced in ERB number. The defaults give the paper's 31, from 80 to 7641 Hz.
 
     Without `bands`, they step by one ERB from `low_hz` up to `high_hz` (at most 8 kHz by default).
-    With it, that many bands span the range, both ends included.
+    With it, that many bands span the range, both ends included. The filters run at `rate_hz`.
+
+    >>> GammatoneBank(16000, low_hz=300, high_hz=5000, bands=4).centres_hz.round()
+    array([ 300.,  906., 2207., 5000.])
     """
 
     rate_hz: int = 16000
@@ -120,7 +123,8 @@ class GammatoneRunner:
 def gammatone(x: ArrayLike, rate_hz: int, *, bank: GammatoneBank | None = None) -> Array:
     """Split audio, (samples,) or (channels, samples), into subbands, (..., bands, samples).
 
-    The filters are causal and run at `rate_hz`. The result has bands innermost in memory.
+    The filters are causal and run at `rate_hz`, which `bank` must be made for; it defaults to
+    paper A's. The result has bands innermost in memory.
 
     >>> gammatone(np.zeros(160), 16000).shape
     (31, 160)

@@ -22,7 +22,13 @@ _CHUNK_S = 0.75
 
 @dataclass(frozen=True)
 class GammatoneSynthesis:
-    """`equalise` flattens the bank's summed response, which in the paper ripples by 1.2 dB."""
+    """Rebuilds audio from gains on the bands of `bank`, in frames of `window_ms` as in `LogAms`.
+
+    `equalise` flattens the bank's summed response, which in the paper ripples by 1.2 dB.
+
+    >>> GammatoneSynthesis(window_ms=16).grid(16000)
+    <Grid: 31 bands from 80 to 7641 Hz, a frame every 4 ms from 8 ms>
+    """
 
     bank: GammatoneBank = field(default_factory=GammatoneBank)
     window_ms: float = WINDOW_MS

@@ -18,7 +18,15 @@ _STFT = Stft()  # Its frames are the bank's, after one more at the start.
 
 @dataclass(frozen=True)
 class MelSynthesis:
-    """Takes a mask, (25, frames). A bin's gain is interpolated between the nearest two bands'."""
+    """Rebuilds audio from gains, (25, frames), on the units of `bank`.
+
+    A Fourier bin's gain is interpolated between those of the nearest two bands.
+
+    >>> import unmask
+    >>> halved = unmask.apply_mask(np.ones(12000), 12000, np.full((25, 61), 0.5), MelSynthesis())
+    >>> np.allclose(halved, 0.5)
+    True
+    """
 
     bank: MelBank = field(default_factory=MelBank)
 

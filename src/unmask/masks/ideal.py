@@ -15,7 +15,13 @@ PAPER_UNITS = GammatoneSynthesis()
 
 
 def unit_energy(x: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS) -> TimeFrequency:
-    """The energy of one channel in each time-frequency unit of a synthesis."""
+    """The energy of one channel in each time-frequency unit of `synthesis`; (bands, frames).
+
+    The default units are paper A's: the mean square of 31 gammatone bands over 32 ms, every 8 ms.
+
+    >>> unit_energy(np.zeros(16000), 16000)
+    <TimeFrequency (31, 122) float32: 31 bands from 80 to 7641 Hz, a frame every 8 ms from 16 ms>
+    """
     working_hz = synthesis.working_rate_hz(check_rate(rate_hz))
     energy = synthesis.unit_energy(resample(as_mono(x), rate_hz, working_hz), working_hz)
     return TimeFrequency(energy, units_of(synthesis, rate_hz))
@@ -28,9 +34,14 @@ def ideal_binary_mask(
     synthesis: Synthesis = PAPER_UNITS,
     criterion_db: float | tuple[float, ...] = CRITERION_DB,
 ) -> TimeFrequency:
-    """1 in the units whose SNR exceeds the local criterion, else 0; (bands, frames).
+    """1 in the units of `synthesis` whose SNR exceeds `criterion_db`, else 0; (bands, frames).
 
-    The criterion is one number, or one for each band.
+    `speech` and `noise`, (samples,), are the stems of one mixture. The criterion is one number, or
+    one for each band.
+
+    >>> noise = np.random.default_rng(0).standard_normal(16000)
+    >>> [float(ideal_binary_mask(noise, noise, 16000, criterion_db=db).mean()) for db in (-5, 5)]
+    [1.0, 0.0]
     """
     target, masker = stem_energies(speech, noise, rate_hz, synthesis)
     return TimeFrequency(binary_gains(target.values, masker, criterion_db), target.grid)
@@ -49,7 +60,14 @@ def binary_gains(speech: Array, noise: Array, criterion_db: float | tuple[float,
 def ideal_ratio_mask(
     speech: ArrayLike, noise: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS
 ) -> TimeFrequency:
-    """sqrt(S / (S + N)) of the units' energies, and 0 where both are nil; (bands, frames)."""
+    """sqrt(S / (S + N)) of the energies in the units of `synthesis`; (bands, frames).
+
+    `speech` and `noise`, (samples,), are the stems of one mixture. It is 0 where both are nil.
+
+    >>> noise = np.random.default_rng(0).standard_normal(16000)
+    >>> np.allclose(ideal_ratio_mask(3 * noise, 4 * noise, 16000), 0.6)
+    True
+    """
     target, masker = stem_energies(speech, noise, rate_hz, synthesis)
     return TimeFrequency(ratio_gains(target.values, masker), target.grid)
 

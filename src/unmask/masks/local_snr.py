@@ -22,8 +22,12 @@ def ideal_local_snr(
 ) -> TimeFrequency:
     """10 log10(sum c^2 / sum n^2) over each frame of the stems' envelopes; (25, frames), in dB.
 
-    The units and the default bank are those of `linear_ams`. Digital silence reads -156.5 dB in
-    the speech, and +156.5 dB in the noise alone.
+    `speech` and `noise` are (samples,). The units and the default `bank` are those of `linear_ams`.
+    Digital silence reads -156.5 dB in the speech, and +156.5 dB in the noise alone.
+
+    >>> noise = np.random.default_rng(0).standard_normal(16000)
+    >>> np.allclose(ideal_local_snr(10 * noise, noise, 16000), 20)
+    True
     """
     units = MelSynthesis(bank or MelBank.for_rate(check_rate(rate_hz)))
     target, masker = stem_energies(speech, noise, rate_hz, units)
@@ -42,9 +46,12 @@ def is_sounding(snr_db: Array) -> Array:
 
 
 def balanced_thresholds(snr_db: ArrayLike, classes: int = 2) -> Array:
-    """Thresholds, (bands, classes - 1), that split each band of (bands, frames) equally.
+    """Thresholds in dB, (bands, classes - 1), that split each band into equally large `classes`.
 
-    Give training data only. Frames of digital silence are left out.
+    Give `snr_db`, (bands, frames), from training data only. Frames of digital silence are left out.
+
+    >>> balanced_thresholds([[-9, -3, 1, 7], [0, 2, 4, 6]]).tolist()
+    [[-1.0], [3.0]]
     """
     values = np.asarray(snr_db)
     if values.ndim != 2 or classes < 2:
@@ -63,9 +70,21 @@ def balanced_thresholds(snr_db: ArrayLike, classes: int = 2) -> Array:
     return thresholds
 
 
-def snr_classes(snr_db: ArrayLike, thresholds_db: Array) -> Array:
-    """How many of its band's thresholds each unit exceeds: 0 for the worst class."""
-    return np.add.reduce(np.asarray(snr_db) > thresholds_db.T[..., None], dtype=np.uint8)
+def snr_classes(snr_db: ArrayLike, thresholds_db: ArrayLike) -> Array:
+    """How many of its band's `thresholds_db`, (bands, classes - 1), each unit of `snr_db` exceeds.
+
+    Both it and the result are (bands, frames). The worst class is 0.
+
+    >>> snr_classes([[-9, -3, 1, 7]], [[-5, 0]]).tolist()
+    [[0, 1, 2, 2]]
+    """
+    values, limits = np.asarray(snr_db), np.asarray(thresholds_db)
+    if values.ndim != 2 or limits.ndim != 2 or len(limits) not in (1, len(values)):
+        raise UnmaskError(
+            f"thresholds shaped {limits.shape} do not go with SNRs shaped {values.shape}; "
+            "give (bands, classes - 1) and (bands, frames)"
+        )
+    return np.add.reduce(values > limits.T[..., None], dtype=np.uint8)
 
 
 def check_classes(labels: Array, thresholds_db: Array) -> None:

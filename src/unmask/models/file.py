@@ -65,9 +65,9 @@ def fingerprint(model: Model) -> str:
 
 
 def load_model(source: ModelSource) -> Model:
-    """Open "general", "live" or "logmmse" by name, or a model file. A `Model` is returned as it is.
+    """Open `source`: "general", "live" or "logmmse", or the path of a model file.
 
-    A file holds only data: opening it runs nothing but the stages that are registered.
+    A `Model` is returned as it is. A file holds only data, and can name only registered stages.
 
     >>> load_model("logmmse").estimator
     LogMmse(hop_s=0.016, initial_s=0.25)

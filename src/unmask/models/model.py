@@ -23,6 +23,7 @@ from unmask.stages import (
 class Model:
     """Three stages that agree on rate, frames and bands, and the settings applied around them.
 
+    `features` feed the `estimator`, whose mask the `synthesis` applies; `check_model` tests them.
     `floor` is the lowest gain, from 0 to 1, unless the caller sets another. `criterion_db` is the
     local SNR that a mask value of 0.5 stands for, in all bands or in each. `training` records how
     and from what the model was made.

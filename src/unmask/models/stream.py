@@ -15,7 +15,8 @@ class Stream:
     """Takes blocks of any size and returns as many samples, `latency_ms` late.
 
     Blocks are (samples,) for one channel, or (channels, samples). All channels share one mask. The
-    latency includes all buffering, and the stream does not resample.
+    latency includes all buffering, and the stream does not resample. `model` and
+    `max_attenuation_db` are as for `enhance`.
 
     >>> stream = Stream(16000)
     >>> stream.process(np.zeros(64)).shape, stream.latency_ms

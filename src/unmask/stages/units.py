@@ -68,9 +68,9 @@ class Grid:
 class TimeFrequency(NDArrayOperatorsMixin):
     """A mask, SNR map or feature array, shaped (bands, ..., frames), with its axes.
 
-    It acts as the array `values`. Arithmetic, comparisons, `np.where` and slices keep the axes,
-    `centres_hz` and `times_s`. What drops or reorders an axis gives a plain array. `floor` is the
-    lowest gain of the model that estimated a mask, which `apply_mask` uses.
+    It acts as the array `values`, on the units of `grid`. Arithmetic, comparisons, `np.where` and
+    slices keep the axes, `centres_hz` and `times_s`. What drops or reorders an axis gives a plain
+    array. `floor` is the lowest gain of the model that estimated a mask, which `apply_mask` uses.
 
     >>> mask = TimeFrequency(np.eye(2, 4), Grid(np.array([500.0, 1000.0]), 0.25, 0.5))
     >>> (1 - mask > 0.5)[:, 1:]
