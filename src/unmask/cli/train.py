@@ -44,9 +44,9 @@ def train(
     resumes it.
 
     \b
-    may2015     paper A's GMMs and SVMs, for one noise
+    may2015     the GMMs and SVMs of May, Bentsen and Dau (2015), for one noise
     multiscale  several windows at once, combined into a soft mask, for one noise
-    dbn         paper B's deep belief networks, for one noise
+    dbn         deep belief networks that classify the local SNR, for one noise
     local-snr   a fine-grained SNR estimator for `unmask snr`, for one noise
     general     a network for any noise; needs the train extra
     live        a causal network for streaming; needs the train extra

@@ -64,7 +64,7 @@ def features(
         FeatureKind,
         Option(
             case_sensitive=False,
-            help="linear: paper B's 25 mel bands x 15. log: paper A's 31 gammatone bands x 6.",
+            help="linear: 25 mel bands x 15 features. log: 31 gammatone bands x 6.",
         ),
     ] = FeatureKind.LINEAR,
     deltas: Annotated[

@@ -32,7 +32,7 @@ SNR_DB = 0.0
 MARGIN_S = 0.25
 TEST_HALF = Half.SECOND
 
-# Paper A's units and masks
+# The units and masks of May, Bentsen and Dau (2015)
 WINDOW_MS = 32
 CRITERION_DB = -5.0
 FLOOR = 0.1

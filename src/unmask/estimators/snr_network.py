@@ -1,4 +1,4 @@
-"""The fine-grained estimator of local SNR that paper B proposes as future work.
+"""The fine-grained estimator of local SNR that the paper on SNR separability proposes.
 
 It sorts each unit into 5 dB intervals, and answers with the median of their probabilities. An
 encoder sums up each band's context inputs, a trunk weighs all the bands of a frame together, and a

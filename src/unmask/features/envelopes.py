@@ -36,7 +36,7 @@ class Rectifier:
 def envelopes(x: ArrayLike, rate_hz: int, *, bank: GammatoneBank | None = None) -> Array:
     """The cochleagram of one channel: its subbands' envelopes, (bands, samples), not normalised.
 
-    `bank` must be made for `rate_hz`, and defaults to paper A's.
+    `bank` must be made for `rate_hz`, and defaults to `GammatoneBank()`.
 
     >>> tone = np.sin(2 * np.pi * 1000 * np.arange(1600) / 16000)
     >>> cochleagram = envelopes(tone, 16000)

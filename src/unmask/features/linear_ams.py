@@ -1,4 +1,4 @@
-"""Linearly scaled AMS features (Kim, Lu, Hu and Loizou 2009), as paper B uses them.
+"""Linearly scaled AMS features (Kim, Lu, Hu and Loizou 2009), as in the SNR-separability paper.
 
 Each mel band's envelope is cut into 32 ms Hann frames, 16 ms apart. A feature is a weighted sum of
 three or four magnitudes of a frame's 256-point spectrum; fifteen of them span 16 to 391 Hz.

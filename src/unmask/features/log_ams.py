@@ -109,7 +109,7 @@ def ams(
     """AMS features, (..., bands, modulation filters, frames), normalised and uncompressed.
 
     `x` is (samples,) or (channels, samples). Frame t covers `window_ms` from t quarter-windows on.
-    `bank` must be made for `rate_hz`, and defaults to paper A's. `LogAms` gives the axes.
+    `bank` must be made for `rate_hz`, and defaults to `GammatoneBank()`. `LogAms` gives the axes.
 
     >>> ams(np.zeros(16000), 16000).shape
     (31, 6, 122)

@@ -124,7 +124,7 @@ def gammatone(x: ArrayLike, rate_hz: int, *, bank: GammatoneBank | None = None) 
     """Split audio, (samples,) or (channels, samples), into subbands, (..., bands, samples).
 
     The filters are causal and run at `rate_hz`, which `bank` must be made for; it defaults to
-    paper A's. The result has bands innermost in memory.
+    `GammatoneBank()`. The result has bands innermost in memory.
 
     >>> gammatone(np.zeros(160), 16000).shape
     (31, 160)

@@ -27,7 +27,7 @@ _HOPS_AT_ONCE = 48  # Their envelopes stay in the second-level cache.
 
 @dataclass(frozen=True)
 class MelBank:
-    """Paper B's 25 bands, from about 60 Hz to half of `rate_hz`, which is 8, 12 or 16 kHz.
+    """25 mel bands, from about 60 Hz to half of `rate_hz`, which is 8, 12 or 16 kHz.
 
     >>> MelBank.for_rate(44100).grid
     <Grid: 25 bands from 120 to 7612 Hz, a frame every 16 ms from 16 ms>

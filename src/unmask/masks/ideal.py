@@ -17,7 +17,7 @@ PAPER_UNITS = GammatoneSynthesis()
 def unit_energy(x: ArrayLike, rate_hz: int, synthesis: Synthesis = PAPER_UNITS) -> TimeFrequency:
     """The energy of one channel in each time-frequency unit of `synthesis`; (bands, frames).
 
-    The default units are paper A's: the mean square of 31 gammatone bands over 32 ms, every 8 ms.
+    The default units are the mean square of 31 gammatone bands over 32 ms, every 8 ms.
 
     >>> unit_energy(np.zeros(16000), 16000)
     <TimeFrequency (31, 122) float32: 31 bands from 80 to 7641 Hz, a frame every 8 ms from 16 ms>

@@ -1,4 +1,4 @@
-"""The true local SNR of paper B (Eq. 1), and the classes that it is divided into."""
+"""The true local SNR (Eq. 1 of the paper on SNR separability), and its classes."""
 
 import numpy as np
 from numpy.typing import ArrayLike

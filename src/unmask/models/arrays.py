@@ -73,7 +73,7 @@ def apply_mask(
 
     A `TimeFrequency` is applied at its own times and bands, by the synthesis that it was made for.
     If `synthesis` or the rate give other units, it is interpolated onto them. A plain array must
-    lie on the units of `synthesis`, by default paper A's 31 gammatone bands every 8 ms. `floor` is
+    lie on the units of `synthesis`, by default the 31 gammatone bands every 8 ms. `floor` is
     the lowest gain: by default that of the model that estimated the mask, or else 0.1.
 
     >>> hiss = np.random.default_rng(0).normal(0, 0.1, 16000)

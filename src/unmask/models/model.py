@@ -16,7 +16,7 @@ from unmask.stages import (
     units_of,
 )
 
-"""The lowest gain in paper A."""
+"""The lowest gain in May, Bentsen and Dau (2015)."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The fine-grained SNR estimator, trained as paper B's conclusion suggests.
+"""The fine-grained SNR estimator, trained as the paper on SNR separability suggests.
 
 Samples are cleaned of digital silence and outliers, and drawn equally from each SNR interval.
 """

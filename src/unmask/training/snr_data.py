@@ -1,4 +1,4 @@
-"""Mixtures and their local SNRs, for paper B's estimators.
+"""Mixtures and their local SNRs, for the estimators of the paper on SNR separability.
 
 Frames overlap, so sets are never made by dealing out frames. Each has utterances and a stretch of
 the noise to itself.
@@ -117,7 +117,7 @@ def true_snr_db(mixture: Mixture) -> Array:
 
 
 def inputs_of(mixture: Mixture, kind: str) -> Array:
-    """(bands, dimensions, frames): one of the DBN's INPUTS, or "log" for paper A's features."""
+    """(bands, dimensions, frames): one of the DBN's INPUTS, or "log" for logarithmic AMS."""
     if kind != "log":
         return whole_inputs(kind, linear_ams(mixture.noisy, mixture.rate_hz))
     frames = MelBank(mixture.rate_hz).frames(len(mixture.speech))
@@ -126,7 +126,7 @@ def inputs_of(mixture: Mixture, kind: str) -> Array:
 
 
 class _AtMelCentres(GammatoneBank):
-    """Gives paper A's features a band for each local SNR."""
+    """Gives logarithmic AMS a band for each local SNR."""
 
     @cached_property
     def centres_hz(self) -> Array:
