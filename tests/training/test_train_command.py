@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import dataclass
+from fractions import Fraction
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
@@ -67,6 +68,20 @@ def test_a_users_settings_become_flags_with_the_same_effect(cli, data, tmp_path)
     assert re.search(r"--strength .* How hard\. +\[default: 0\.5\]", shown)
     with pytest.raises(unmask.UnmaskError, match="shape='bent' must be round or flat"):
         unmask.train("test-options", *data[1::2], needed=1, shape="bent")
+
+
+def test_what_could_not_be_saved_is_refused_before_training(data, speech_folder, tmp_path):
+    @unmask.register_recipe("test-never-starts")
+    def never_starts(speech, noise, settings: Settings):
+        pytest.fail("training began")
+
+    with pytest.raises(unmask.UnmaskError, match="cannot be saved"):
+        unmask.train("test-never-starts", *data[1::2], needed=1, strength=Fraction(1, 2))
+    numbers = {"seed": np.int64(1), "snrs_db": np.arange(-5, 5, 5), "sentences": np.int32(2)}
+    model = unmask.train("may2015", speech_folder, data[3], components=1, **numbers)
+    unmask.save_model(model, tmp_path / "m")
+    record = unmask.load_model(tmp_path / "m").training
+    assert (record["seed"], record["settings"]["snrs_db"]) == (1, [-5, 0])
 
 
 def test_only_a_network_is_adapted(cli, data, tmp_path):

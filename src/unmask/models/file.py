@@ -52,6 +52,14 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, method)
 
 
+def check_record(record: dict[str, Any]) -> None:
+    """Refuse a training record that could not be saved, before any time is spent on training."""
+    try:
+        json.dumps(record, default=_as_json)
+    except TypeError as error:
+        raise UnmaskError(f"the model's training record cannot be saved: {error}") from None
+
+
 def fingerprint(model: Model) -> str:
     """A digest that equal models share. One that cannot be saved equals no other, nor itself."""
     members: dict[str, bytes] = {}

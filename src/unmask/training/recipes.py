@@ -17,7 +17,7 @@ from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress, silent
 from unmask.core.registry import Registry
 from unmask.corpus.sources import Source
-from unmask.models.file import ModelSource, load_model
+from unmask.models.file import ModelSource, check_record, load_model
 from unmask.models.model import Model
 from unmask.training.options import Option, options_in
 
@@ -109,11 +109,12 @@ def train(
         )
     function, seed = RECIPES[name], operator.index(seed)
     settings = settings_of(name)(**{key: known[key].read(one) for key, one in options.items()})
+    # A model may be shared, so the record holds no path on this computer.
+    chosen = {key: getattr(settings, key) for key, option in known.items() if not option.is_path}
+    record = {"recipe": name, "settings": chosen, "seed": seed, "unmask": __version__}
+    check_record(record)
     offered = {"settings": settings, "seed": seed, "progress": progress}
     taken = inspect.signature(function).parameters
     sources = (Path(one) if isinstance(one, str) else one for one in (speech, noise))
     model = function(*sources, **{k: v for k, v in offered.items() if k in taken})
-    # A model may be shared, so the record holds no path on this computer.
-    chosen = {key: getattr(settings, key) for key, option in known.items() if not option.is_path}
-    record = {"recipe": name, "settings": chosen, "seed": seed, "unmask": __version__}
     return dataclasses.replace(model, training=record | model.training)
