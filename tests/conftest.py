@@ -35,6 +35,14 @@ def shared():
     return SHARED
 
 
+@pytest.fixture(autouse=True)
+def forget_measures():
+    """A measure that one test registers would add columns in the next."""
+    yield
+    if measures := sys.modules.get("unmask.metrics.measures"):
+        measures.ADDED._loaded.clear()
+
+
 @pytest.fixture
 def symlink():
     """Make a symbolic link, or skip: Windows allows that only in developer mode."""

@@ -84,3 +84,13 @@ def test_nothing_to_score_is_an_error(cli, save, pair, tmp_path, other, message)
     result = cli("score", tmp_path / "a", tmp_path / other)
     assert result.returncode == 1
     assert message in result.stderr
+
+
+def test_each_mean_has_its_own_count(cli, save, pair, tmp_path):
+    for name, gain in ("a.wav", 1), ("b.wav", 0), ("c.wav", 0):
+        save(f"clean/{name}", pair[0])
+        save(f"out/{name}", gain * pair[1])
+    folders = tmp_path / "clean", tmp_path / "out"
+    counts = strict_json(cli("score", *folders, "--json"))["counts"]
+    assert counts == {"stoi": 3, "estoi": 3, "si_sdr_db": 1}
+    assert cli("score", *folders).stdout.splitlines()[-1].split()[:3] == ["3", "3", "1"]

@@ -1,9 +1,13 @@
+from importlib.resources import files
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal
 
 from unmask import UnmaskError, estoi, score, si_sdr, stoi
+from unmask.audio.reading import find_audio, read_mono
 from unmask.metrics.alignment import find_lag
 
 
@@ -71,3 +75,38 @@ def test_channels_are_scored_apart(pair):
 def test_looped_speech_is_not_taken_for_a_delay(pair, period, seconds):
     clean, noisy = (np.resize(x[:period], seconds * 16000) for x in pair)
     assert find_lag(clean, noisy, 16000) == 0
+
+
+@pytest.fixture(scope="module")
+def long_pair():
+    """Thirty seconds, with nothing near the Nyquist frequency for a resampler to remove."""
+    paths = find_audio(files("unmask") / "demo" / "speech")[:12]
+    clean = np.concatenate([read_mono(path, 8000) for path in paths])[:240_000]
+    noisy = clean + 0.3 * clean.std() * np.random.default_rng(0).standard_normal(len(clean))
+    return tuple(signal.resample_poly(x, 2, 1) for x in (clean, noisy))
+
+
+@pytest.mark.parametrize("samples_more", [24, 1, -100])
+def test_clock_drift_is_corrected_or_refused(long_pair, samples_more):
+    clean, noisy = long_pair
+    drifted = signal.resample(noisy, len(noisy) + samples_more)
+    scores = score(clean, [delayed(drifted, 800)] * 2, 16000, align=True)
+    assert scores.drift_ppm == pytest.approx(1e6 * samples_more / len(clean), abs=0.2)
+    assert scores.lag_ms == pytest.approx(50, abs=0.01)
+    assert scores.si_sdr_db == pytest.approx(si_sdr(clean, noisy), abs=0.05)
+    if samples_more != 1:
+        with pytest.raises(UnmaskError, match=r"drift apart.*--align"):
+            score(clean, np.resize(drifted, len(clean)), 16000)
+
+
+@pytest.mark.parametrize("lost", [40, 320, 32000])
+def test_a_dropout_gives_no_number(long_pair, lost):
+    clean, noisy = long_pair
+    with pytest.raises(UnmaskError, match="delay changes"):
+        score(clean, np.delete(noisy, np.s_[300_000 : 300_000 + lost]), 16000, align=True)
+
+
+def test_an_echo_is_neither_drift_nor_a_dropout(long_pair):
+    clean, noisy = long_pair
+    scores = score(clean, noisy + np.roll(noisy, 320), 16000, align=True)
+    assert (scores.lag_ms, scores.drift_ppm) == (0, 0)

@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from unmask.audio.reading import AUDIO_SUFFIXES, AudioFile, find_audio
 from unmask.audio.resampling import Resampler
 from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
 from unmask.core.progress import Progress, silent
-from unmask.core.types import Array
+from unmask.core.tables import to_pandas
+from unmask.core.types import Array, Row
+from unmask.metrics.measures import BUILT_IN
 from unmask.metrics.scores import Scores, score
 from unmask.stages import join
 
@@ -27,11 +30,29 @@ class FolderScores:
     scored: dict[str, Scores]
     missing: dict[str, str]
 
+    @property
+    def rows(self) -> list[Row]:
+        """One for each file: its name, scores and notes, and the `error` if it has no scores."""
+        blank = {**dict.fromkeys([*self.measures, "lag_ms", "drift_ppm"]), "notes": ()}
+        files = {name: scores.row | {"error": None} for name, scores in self.scored.items()}
+        files |= {name: blank | {"error": reason} for name, reason in self.missing.items()}
+        return [{"file": name, **files[name]} for name in sorted(files)]
+
+    @property
+    def measures(self) -> list[str]:
+        return list(next((scores.measures for scores in self.scored.values()), BUILT_IN))
+
+    def values(self, measure: str) -> list[float]:
+        """A measure, such as "stoi", of the files that have it."""
+        found = (scores.measures[measure] for scores in self.scored.values())
+        return [value for value in found if value is not None]
+
     def mean(self, measure: str) -> float | None:
-        """The mean of "stoi", "estoi" or "si_sdr_db" over the files that have it."""
-        values = [getattr(scores, measure) for scores in self.scored.values()]
-        present = [value for value in values if value is not None]
-        return fmean(present) if present else None
+        return fmean(values) if (values := self.values(measure)) else None
+
+    def to_pandas(self) -> Any:
+        """`rows` as a `pandas.DataFrame`."""
+        return to_pandas(self.rows)
 
 
 def score_files(clean: PathLike, processed: PathLike, *, align: bool = False) -> Scores:

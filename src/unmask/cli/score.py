@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,8 +14,7 @@ from unmask.core.errors import UnmaskError
 if TYPE_CHECKING:
     from unmask.batch.scoring import FolderScores
 
-COLUMNS = {"stoi": ("STOI", 4), "estoi": ("ESTOI", 4), "si_sdr_db": ("SI-SDR dB", 2)}
-LAG_COLUMN = {"lag_ms": ("lag ms", 2)}
+TIMING = {"lag_ms": "lag ms", "drift_ppm": "drift ppm"}
 
 
 def score(
@@ -25,7 +24,8 @@ def score(
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
     align: Annotated[
-        bool, Option("--align", help="Find and remove a delay, report it, and score the overlap.")
+        bool,
+        Option("--align", help="Remove and report a delay and clock drift, and score the overlap."),
     ] = False,
 ) -> None:
     """Score recordings against clean speech: STOI, ESTOI and SI-SDR.
@@ -42,49 +42,63 @@ def score(
         raise UnmaskError(
             f"only one of {clean} and {processed} is a folder; give two, or two files"
         )
-    columns = COLUMNS | LAG_COLUMN if align else COLUMNS
     if clean.is_dir():
-        report = _folder_report(score_folders(clean, processed, align=align, progress=progress_bar))
-        print(json.dumps(report, indent=2) if as_json else _table(report, columns))
+        result = score_folders(clean, processed, align=align, progress=progress_bar)
+        report = _folder_report(result)
+        titles = _titles(result.measures, align)
+        print(json.dumps(report, indent=2) if as_json else _table(report, titles))
         _warn(report["files"])
         if not report["scored"]:
             raise UnmaskError("no pair of files could be scored, for the reasons above")
         return
-    report = asdict(score_files(clean, processed, align=align))
-    lines = [f"{title:<10}{_cell(report[key], places)}" for key, (title, places) in columns.items()]
-    print(json.dumps(report, indent=2) if as_json else "\n".join(lines))
-    print_notes(report["notes"])
+    scores = score_files(clean, processed, align=align)
+    titles = _titles(scores.measures, align)
+    width = max(10, *map(len, titles.values()))
+    lines = [f"{title:<{width}}{_cell(scores.row, key):>10}" for key, title in titles.items()]
+    print(json.dumps(scores.row, indent=2) if as_json else "\n".join(lines))
+    print_notes(scores.notes)
+
+
+def _titles(measures: Iterable[str], align: bool) -> dict[str, str]:
+    from unmask.metrics.measures import title_of
+
+    return {measure: title_of(measure) for measure in measures} | (TIMING if align else {})
 
 
 def _folder_report(result: "FolderScores") -> dict[str, Any]:
-    blank = {**dict.fromkeys(COLUMNS | LAG_COLUMN), "notes": ()}
-    files = {name: {**asdict(scores), "error": None} for name, scores in result.scored.items()}
-    files |= {name: {**blank, "error": reason} for name, reason in result.missing.items()}
     return {
-        **{measure: result.mean(measure) for measure in COLUMNS},
+        **{measure: result.mean(measure) for measure in result.measures},
         "scored": len(result.scored),
         "missing": len(result.missing),
-        "files": [{"file": name, **files[name]} for name in sorted(files)],
+        "counts": {measure: len(result.values(measure)) for measure in result.measures},
+        "files": result.rows,
     }
 
 
-def _table(report: dict[str, Any], columns: dict[str, tuple[str, int]]) -> str:
-    def line(row: dict[str, Any], name: str) -> str:
-        cells = (_cell(row[key], n) if key in row else " " * 10 for key, (_, n) in columns.items())
-        return f"{''.join(cells)}  {name}"
+def _table(report: dict[str, Any], titles: dict[str, str]) -> str:
+    def line(cells: Iterable[str], name: str) -> str:
+        widths = (max(10, len(title) + 1) for title in titles.values())
+        # A name that is not valid in the file system's encoding cannot be printed as it is.
+        return f"{''.join(map(str.rjust, cells, widths))}  {name.encode(errors='replace').decode()}"
 
-    heading = "".join(f"{title:>10}" for title, _ in columns.values()) + "  file"
-    # A name that is not valid in the file system's encoding cannot be printed as it is.
-    rows = [line(row, row["file"].encode(errors="replace").decode()) for row in report["files"]]
-    total = line(report, f"mean of {report['scored']} file(s); {report['missing']} missing")
-    return "\n".join([heading, *rows, total])
+    def scores(row: dict[str, Any], name: str) -> str:
+        return line((_cell(row, key) for key in titles), name)
+
+    counts, summary = report["counts"], f"{report['scored']} file(s); {report['missing']} missing"
+    lines = [line(titles.values(), "file"), *(scores(row, row["file"]) for row in report["files"])]
+    if set(counts.values()) == {report["scored"]}:
+        return "\n".join([*lines, scores(report, f"mean of {summary}")])
+    each = line((str(counts.get(key, "")) for key in titles), f"in each mean, of {summary}")
+    return "\n".join([*lines, scores(report, "mean"), each])
 
 
-def _cell(value: float | None, places: int) -> str:
-    return f"{'missing':>10}" if value is None else f"{value:10.{places}f}"
+def _cell(row: dict[str, Any], key: str) -> str:
+    if row.get(key) is None:
+        return "missing" if key in row else ""
+    return f"{row[key]:.{2 if key.endswith(('_db', '_ms', '_ppm')) else 4}f}"
 
 
-def _warn(files: list[dict[str, Any]]) -> None:
+def _warn(files: Sequence[dict[str, Any]]) -> None:
     noted: dict[str, list[str]] = {}
     for row in files:
         if row["error"]:

@@ -6,8 +6,10 @@ from unmask.core.types import Array
 
 SEARCH_S = 5
 """Delays are sought up to this far, plus the difference in length, but never past a minute."""
+TOLERATED_LAG_MS = 1
+"""Ordinary filters, and the distance between two ears, delay sound by less than this."""
+EXCERPT_S = 8
 _LONGEST_SEARCH_S = 60
-_EXCERPT_S = 8
 # A peak must be this many times the RMS around it, which chance likeness seldom reaches.
 _PROMINENCE = 11
 _BACKGROUND_S = 0.05
@@ -16,21 +18,23 @@ _WHITENING_FFT = 2048
 _RIVAL = 0.7
 
 
-def find_lag(clean: Array, processed: Array, rate_hz: int) -> int | None:
+def find_lag(
+    clean: Array, processed: Array, rate_hz: int, excerpt_s: int = EXCERPT_S
+) -> int | None:
     """How many samples `processed` is late (negative: early), or None if no lag stands out.
 
     Both are float32 (samples,). The lag is the peak of the whitened cross-correlation over the
-    loudest 8 s of `clean`. Sound that keeps no waveform, such as vocoded speech, has no peak.
+    loudest part of `clean`. Sound that keeps no waveform, such as vocoded speech, has no peak.
     """
-    start = _loudest_start(clean, rate_hz)
-    excerpt = clean[start : start + _EXCERPT_S * rate_hz]
+    start = _loudest_start(clean, rate_hz, excerpt_s)
+    excerpt = clean[start : start + excerpt_s * rate_hz]
     reach = min(SEARCH_S * rate_hz + abs(len(clean) - len(processed)), _LONGEST_SEARCH_S * rate_hz)
     begin = max(start - reach, 0)
     searched = processed[begin : start + len(excerpt) + reach]
     if not (excerpt.any() and searched.any()):
         return None
     lags = np.arange(1 - len(excerpt), len(searched)) + begin - start
-    strength = np.abs(_whitened_correlation(excerpt, searched))
+    strength = np.abs(whitened_correlation(excerpt, searched))
     # Repeated material and strong echoes give several peaks: take the one nearest to no delay.
     rivals = lags[strength >= _RIVAL * strength.max()]
     distance = np.abs(lags - rivals[np.abs(rivals).argmin()])
@@ -48,15 +52,15 @@ def overlap(clean: Array, processed: Array, lag: int) -> tuple[Array, Array]:
     return clean[..., :length], processed[..., :length]
 
 
-def _loudest_start(x: Array, rate_hz: int) -> int:
-    if len(x) <= _EXCERPT_S * rate_hz:
+def _loudest_start(x: Array, rate_hz: int, excerpt_s: int) -> int:
+    if len(x) <= excerpt_s * rate_hz:
         return 0
     seconds = x[: len(x) // rate_hz * rate_hz].reshape(-1, rate_hz)
     levels = np.sqrt(np.einsum("st,st->s", seconds, seconds))
-    return int(np.convolve(levels, np.ones(_EXCERPT_S), "valid").argmax()) * rate_hz
+    return int(np.convolve(levels, np.ones(excerpt_s), "valid").argmax()) * rate_hz
 
 
-def _whitened_correlation(x: Array, y: Array) -> Array:
+def whitened_correlation(x: Array, y: Array) -> Array:
     """At shifts of y from 1 - len(x) to len(y) - 1. Whitening removes the pitch's side peaks."""
     count = len(x) + len(y) - 1
     size = 1 << count.bit_length()

@@ -21,8 +21,8 @@ class HitFa(NamedTuple):
 def hit_fa(ideal: ArrayLike, estimated: ArrayLike) -> HitFa:
     """Compare two masks of one shape, pooling all units. A value above 0.5 counts as 1.
 
-    Both are usually (bands, frames). The result is in percent. Pooling rewards a mask for knowing
-    which bands mostly hold speech, so report it beside `fixed_mask_hit_fa`.
+    `ideal` and `estimated` are usually (bands, frames). The result is in percent. Pooling rewards a
+    mask for knowing which bands mostly hold speech, so report it beside `fixed_mask_hit_fa`.
 
     >>> hit_fa([[1, 1, 0, 0]], [[0.9, 0.2, 0.1, 0.3]])
     HitFa(hit=50.0, fa=0.0, hit_fa=50.0)
@@ -78,8 +78,8 @@ def fixed_mask_scores(worths: Sequence[Array]) -> list[float]:
 def balanced_accuracy(truth: ArrayLike, predicted: ArrayLike) -> float:
     """The mean, over the classes in `truth`, of the share that was labelled right; 0 to 1.
 
-    Both hold class labels and have one shape. Guessing scores 1 / classes, however unequal the
-    classes are.
+    `truth` and `predicted` hold class labels in one shape. Guessing scores 1 / classes,
+    however unequal the classes are.
 
     >>> balanced_accuracy([0, 0, 0, 1], [0, 0, 0, 0])
     0.5

@@ -15,8 +15,12 @@ LIMIT_DB = 150.0
 def si_sdr(clean: Array, processed: Array) -> float:
     """The energy of the best-fitting multiple of `clean` over that of the rest, in dB.
 
-    Both signals are (samples,) and lose their means first. The result lies within +/-150 dB, and
-    an exact copy scores 150. Silence has no SI-SDR, and raises `UnmaskError`.
+    `clean` and `processed` are (samples,) and lose their means first. The result lies within
+    +/-150 dB, and an exact copy scores 150. Silence raises `UnmaskError`.
+
+    >>> clean, noise = np.random.default_rng(0).normal(size=(2, 16000))
+    >>> round(si_sdr(clean, 3 * (clean + noise / 10)))
+    20
     """
     clean = as_mono(clean, "clean")
     processed = as_processed(processed, len(clean))

@@ -26,6 +26,11 @@ class StoiReference:
     """Clean speech, (samples,), analysed once to score any number of processed versions.
 
     Each version must have the same length and rate, and no delay. `unmask.score` checks for one.
+
+    >>> clean = np.random.default_rng(0).normal(size=16000)
+    >>> reference = StoiReference(clean, 16000)
+    >>> [round(score, 3) for score in (*reference.both(clean / 2), reference.stoi(0 * clean))]
+    [1.0, 1.0, 0.0]
     """
 
     def __init__(self, clean: Array, rate_hz: int) -> None:
@@ -42,9 +47,11 @@ class StoiReference:
         self._clean = band_envelopes(resampled, self._starts)
 
     def stoi(self, processed: Array) -> float:
+        """The STOI of one version, (samples,)."""
         return _stoi(self._clean, self._envelopes(processed))
 
     def estoi(self, processed: Array) -> float:
+        """The ESTOI of one version, (samples,)."""
         return _estoi(self._clean, self._envelopes(processed))
 
     def both(self, processed: Array) -> tuple[float, float]:
@@ -60,8 +67,12 @@ class StoiReference:
 def stoi(clean: Array, processed: Array, rate_hz: int) -> float:
     """Short-time objective intelligibility: 1 for clean speech, about 0.4 for noise alone.
 
-    Both signals are (samples,), equally long and aligned in time; `unmask.score` also checks for
-    a delay. Raises `UnmaskError` if `clean` holds under 0.4 s of speech.
+    `clean` and `processed` are (samples,) at `rate_hz`, equally long and aligned; `unmask.score`
+    also checks for a delay. Raises `UnmaskError` if `clean` holds under 0.4 s of speech.
+
+    >>> clean = np.random.default_rng(0).normal(size=16000)
+    >>> round(stoi(clean, clean / 2, rate_hz=16000), 3)
+    1.0
     """
     return StoiReference(clean, rate_hz).stoi(processed)
 
@@ -69,7 +80,11 @@ def stoi(clean: Array, processed: Array, rate_hz: int) -> float:
 def estoi(clean: Array, processed: Array, rate_hz: int) -> float:
     """Extended STOI, which also suits modulated noise: 1 for clean speech, 0 for noise alone.
 
-    Takes and refuses the same input as `stoi`.
+    `clean` and `processed` are (samples,) at `rate_hz`, equally long and aligned, as for `stoi`.
+
+    >>> clean, noise = np.random.default_rng(0).normal(size=(2, 160000))
+    >>> abs(estoi(clean, noise, rate_hz=16000)) < 0.05
+    True
     """
     return StoiReference(clean, rate_hz).estoi(processed)
 

@@ -1,38 +1,67 @@
 """All waveform scores of one recording, after checking that it lines up with its reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import isnan
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from unmask.audio.arrays import as_audio, check_rate
 from unmask.core.errors import UnmaskError
-from unmask.core.types import Array
-from unmask.metrics.alignment import SEARCH_S, find_lag, overlap
-from unmask.metrics.distortion import is_silent, si_sdr
-from unmask.metrics.intelligibility import StoiReference
+from unmask.core.tables import to_pandas
+from unmask.core.types import Array, Row
+from unmask.metrics.alignment import EXCERPT_S, SEARCH_S, TOLERATED_LAG_MS, find_lag, overlap
+from unmask.metrics.distortion import is_silent
+from unmask.metrics.drift import Drift, find_drift, without_drift
+from unmask.metrics.measures import BUILT_IN, Reference, added_measures
 
-TOLERATED_LAG_MS = 1
-"""Ordinary filters, and the distance between two ears, delay sound by less than this."""
 _ALIGN = "--align (align=True in Python)"
 
 
 @dataclass(frozen=True)
 class Scores:
-    """`si_sdr_db` is None for silence. `lag_ms` is the delay that was removed, if asked for."""
+    """What `score` gives. `si_sdr_db` is None for silence, and `added` has registered measures.
+
+    If alignment was asked for, `lag_ms` is the delay that was removed, at the start, and
+    `drift_ppm` how fast it grew, in parts per million.
+    """
 
     stoi: float
     estoi: float
     si_sdr_db: float | None
     lag_ms: float | None = None
     notes: tuple[str, ...] = ()
+    drift_ppm: float | None = None
+    added: dict[str, float | None] = field(default_factory=dict)
+
+    @property
+    def measures(self) -> dict[str, float | None]:
+        """Every measure by name, with None where it is undefined."""
+        return {name: getattr(self, name) for name in BUILT_IN} | self.added
+
+    @property
+    def row(self) -> Row:
+        timing = {"lag_ms": self.lag_ms, "drift_ppm": self.drift_ppm}
+        return {**self.measures, **timing, "notes": self.notes}
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` of one row."""
+        return to_pandas([self.row])
 
 
 def score(clean: Array, processed: Array, rate_hz: int, *, align: bool = False) -> Scores:
-    """STOI, ESTOI and SI-SDR of two signals, each (samples,) or (channels, samples).
+    """STOI, ESTOI, SI-SDR in dB and every registered measure, as means over channels.
 
-    Unequal lengths and a delay of over 1 ms are refused, unless `align` asks for the delay to be
-    removed and the overlap scored. Scores are means over the channels of `processed`.
+    `clean` and `processed` are each (samples,) or (channels, samples), at `rate_hz`. Unequal
+    lengths and a delay of over 1 ms are refused, unless `align` asks for the delay and any clock
+    drift to be removed and the overlap scored.
+
+    >>> clean, noise = np.random.default_rng(0).normal(size=(2, 16000))
+    >>> late = np.pad(clean + noise / 10, (160, 0))
+    >>> scores = score(clean, late, 16000, align=True)
+    >>> scores.lag_ms, round(scores.si_sdr_db)
+    (10.0, 20)
     """
     rate_hz = check_rate(rate_hz)
     clean, processed, notes = _match_channels(
@@ -48,21 +77,32 @@ def score(clean: Array, processed: Array, rate_hz: int, *, align: bool = False) 
         raise UnmaskError("clean is silent, and STOI needs at least 0.4 s of speech in it")
     if len(heard) < len(clean):
         notes.append("channels that are silent in clean were left out")
-    loudest = max(heard, key=lambda channel: np.ptp(clean[channel]))
-    lag = find_lag(clean[loudest], processed[loudest], rate_hz)
-    if align:
-        clean, processed = _aligned(clean, processed, lag, rate_hz, notes)
+    loudest = max(heard, key=lambda channel: np.ptp(clean[channel])) if heard[1:] else heard[0]
+    delay = _find_delay(clean[loudest], processed[loudest], rate_hz)
+    lag_ms = drift_ppm = None
+    if not align:
+        _check_delay(delay, clean.shape[1], rate_hz, notes)
+    elif delay is None:
+        raise UnmaskError(
+            f"cannot align: the two share no waveform within {SEARCH_S} s of each other. Check "
+            "that they hold the same speech, or trim them to match and score without aligning"
+        )
     else:
-        _check_lag(lag, rate_hz, notes)
-    pairs = [(clean[channel], processed[channel]) for channel in heard]
-    stois, estois = zip(*(StoiReference(x, rate_hz).both(y) for x, y in pairs), strict=True)
-    si_sdr_db = None
-    if any(is_silent(y) for _, y in pairs):
+        clean, processed = _aligned(clean, processed, delay, rate_hz, notes)
+        lag_ms, drift_ppm = 1000 * delay.lag / rate_hz, 1e6 * delay.slope
+    if any(is_silent(processed[channel]) for channel in heard):
         notes.append("processed has a silent channel, so it has no SI-SDR")
-    else:
-        si_sdr_db = fmean(si_sdr(x, y) for x, y in pairs)
-    lag_ms = 1000 * lag / rate_hz if align and lag is not None else None
-    return Scores(fmean(stois), fmean(estois), si_sdr_db, lag_ms, tuple(notes))
+    added = added_measures()
+    each = [
+        Reference(clean[channel], rate_hz, added).measure(processed[channel], notes.append)
+        for channel in heard
+    ]
+    means = {name: fmean(one[name] for one in each) for name in each[0]}
+    known = {name: None if isnan(mean) else mean for name, mean in means.items()}
+    others, said = {name: known[name] for name in added}, tuple(dict.fromkeys(notes))
+    return Scores(
+        means["stoi"], means["estoi"], known["si_sdr_db"], lag_ms, said, drift_ppm, others
+    )
 
 
 def _match_channels(clean: Array, processed: Array) -> tuple[Array, Array, list[str]]:
@@ -80,16 +120,24 @@ def _match_channels(clean: Array, processed: Array) -> tuple[Array, Array, list[
     return spread, processed, ["scores are means over channels"]
 
 
+def _find_delay(clean: Array, processed: Array, rate_hz: int) -> Drift | None:
+    lag = find_lag(clean, processed, rate_hz)
+    if lag == 0 and len(clean) == len(processed) <= EXCERPT_S * rate_hz:
+        return Drift(0, 0)  # The usual case, and all of it was compared.
+    if lag is None:  # Drift smears the peak of a long excerpt.
+        lag = find_lag(clean, processed, rate_hz, excerpt_s=1)
+    return None if lag is None else find_drift(clean, processed, rate_hz, lag) or Drift(lag, 0)
+
+
 def _aligned(
-    clean: Array, processed: Array, lag: int | None, rate_hz: int, notes: list[str]
+    clean: Array, processed: Array, delay: Drift, rate_hz: int, notes: list[str]
 ) -> tuple[Array, Array]:
-    if lag is None:
-        raise UnmaskError(
-            f"cannot align: the two share no waveform within {SEARCH_S} s of each other. Check "
-            "that they hold the same speech, or trim them to match and score without aligning"
-        )
     length = clean.shape[1]
-    clean, processed = overlap(clean, processed, lag)
+    if delay.slope:
+        clean, processed = without_drift(clean, processed, delay)
+        notes.append(f"the clocks differ by {1e6 * delay.slope:.1f} ppm, which was corrected")
+    else:
+        clean, processed = overlap(clean, processed, int(delay.lag))
     if clean.shape[1] < 0.95 * length:
         notes.append(
             f"only {clean.shape[1] / rate_hz:.2f} s of clean's {length / rate_hz:.2f} s "
@@ -98,15 +146,20 @@ def _aligned(
     return clean, processed
 
 
-def _check_lag(lag: int | None, rate_hz: int, notes: list[str]) -> None:
-    if lag is None:
+def _check_delay(delay: Drift | None, length: int, rate_hz: int, notes: list[str]) -> None:
+    if delay is None:
         notes.append("the two share no waveform, so they could not be checked for a delay")
-    elif lag:
+    elif abs(delay.slope) * length > 1:
+        raise UnmaskError(
+            f"the two drift apart by {1e6 * delay.slope:.1f} ppm, as the clocks of two devices "
+            f"do. Pass {_ALIGN} to correct that"
+        )
+    elif lag := round(delay.lag):
         lag_ms = 1000 * abs(lag) / rate_hz
-        delay = (
+        text = (
             f"processed is {'late' if lag > 0 else 'early'}, "
             f"with a delay of {abs(lag)} sample(s) ({lag_ms:.2f} ms)"
         )
         if lag_ms > TOLERATED_LAG_MS:
-            raise UnmaskError(f"{delay}. Pass {_ALIGN} to remove it")
-        notes.append(f"{delay}, which lowers SI-SDR; {_ALIGN} removes it")
+            raise UnmaskError(f"{text}. Pass {_ALIGN} to remove it")
+        notes.append(f"{text}, which lowers SI-SDR; {_ALIGN} removes it")
