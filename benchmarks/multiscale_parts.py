@@ -10,7 +10,7 @@ import unmask
 from unmask.corpus.speech import draw_sentences, find_speech, split_talkers
 from unmask.metrics.summary import mean_interval
 from unmask.reports.study import interval_text
-from unmask.studies.evaluation import trials
+from unmask.studies.trial import trials
 from unmask.training import may2015, multiscale
 from unmask.training.analysed_mixture import Analysis
 

@@ -11,9 +11,11 @@ import argparse
 import numpy as np
 
 import unmask
+from unmask.core.defaults import TEST_RATE_HZ as RATE_HZ
+from unmask.core.defaults import TEST_SNRS_DB as SNRS_DB
 from unmask.corpus.speech import draw_sentences, find_speech
 from unmask.masks.local_snr import is_sounding
-from unmask.studies.evaluation import RATE_HZ, SNRS_DB, unheard_speech
+from unmask.models.record import unheard_speech
 
 BANK = unmask.MelBank(RATE_HZ)
 

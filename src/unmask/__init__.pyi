@@ -1,3 +1,4 @@
+from . import plot as plot
 from .analysis.snr import local_snr as local_snr
 from .analysis.tsne import separability as separability
 from .batch.result import FileResult as FileResult
@@ -36,6 +37,7 @@ from .metrics.distortion import si_sdr as si_sdr
 from .metrics.intelligibility import StoiReference as StoiReference
 from .metrics.intelligibility import estoi as estoi
 from .metrics.intelligibility import stoi as stoi
+from .metrics.measures import register_measure as register_measure
 from .metrics.scores import score as score
 from .models.arrays import apply_mask as apply_mask
 from .models.arrays import enhance as enhance
@@ -49,7 +51,7 @@ from .models.registry import register_stage as register_stage
 from .models.stream import Stream as Stream
 from .stages import Grid as Grid
 from .stages import TimeFrequency as TimeFrequency
-from .studies.evaluation import evaluate as evaluate
+from .studies.evaluation.run import evaluate as evaluate
 from .studies.window_duration.run import window_duration_study as window_duration_study
 from .training.recipes import register_recipe as register_recipe
 from .training.recipes import train as train

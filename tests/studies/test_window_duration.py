@@ -15,7 +15,7 @@ import unmask
 from unmask.audio.reading import read_mono
 from unmask.core.progress import silent
 from unmask.studies import conditions as machinery
-from unmask.studies.evaluation import trials
+from unmask.studies.trial import trials
 from unmask.studies.window_duration.design import PAPER, Design
 from unmask.studies.window_duration.experiment import conditions
 from unmask.studies.window_duration.material import gather

@@ -6,20 +6,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from unmask.core.types import Array
-from unmask.reports.figures import RANGE_DB, draw_units
+from unmask.plot import RANGE_DB, draw_units, local_snr
 from unmask.stages import TimeFrequency
 
-SNR_LIMITS_DB = (-30, 30)
 _COLUMNS = 3
 
 
 def snr_picture(snr_db: TimeFrequency) -> Figure:
     """Draw (bands, frames): red where speech is the stronger, blue where noise is."""
     figure = Figure(figsize=(10, 3.4), dpi=160, layout="constrained")
-    axes = figure.subplots()
-    image = draw_units(axes, snr_db, "RdBu_r", SNR_LIMITS_DB)
-    axes.set(xlabel="Time (s)", ylabel="Frequency (Hz)")
-    figure.colorbar(image, label="Local SNR (dB)", extend="both", pad=0.015)
+    local_snr(snr_db, ax=figure.subplots())
     return figure
 
 

@@ -1,12 +1,13 @@
 """`unmask evaluate`."""
 
-from math import isnan
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from unmask.cli.common import (
-    Noise,
     OutputFolder,
     Overwrite,
     Seed,
@@ -15,66 +16,76 @@ from unmask.cli.common import (
     print_notes,
     progress_bar,
 )
+from unmask.core.defaults import TEST_SENTENCES, TEST_SNRS_DB
 
 if TYPE_CHECKING:
-    from unmask.studies.evaluation import Evaluation
-
-COLUMNS = {
-    "stoi_gain": ("STOI gain", "+.3f"),
-    "estoi_gain": ("ESTOI gain", "+.3f"),
-    "si_sdr_gain_db": ("SI-SDR gain dB", "+.1f"),
-    "hit_fa": ("HIT-FA %", ".1f"),
-}
+    from unmask.metrics.summary import Interval
+    from unmask.studies.evaluation.result import Evaluation
 
 
 def evaluate(
-    model: Annotated[str, Option("--model", metavar="MODEL", help="The model to score.")],
+    model: Annotated[
+        list[str],
+        Option("--model", metavar="MODEL", help="A model to score; repeat to compare several."),
+    ],
     speech: Speech,
-    noise: Noise,
+    noise: Annotated[
+        list[Path],
+        Option(metavar="FILE_OR_DIR", help="A noise, as a file or a folder; repeat for several."),
+    ],
     output: OutputFolder,
-    sentences: Annotated[int, Option(min=1, help="The most sentences to score.")] = 60,
+    sentences: Annotated[int, Option(min=1, help="The most sentences to score.")] = TEST_SENTENCES,
     snr: Annotated[
-        list[float] | None,
-        Option(metavar="DB", help="An SNR; repeat the option for several.  [default: -5, 0, 5]"),
-    ] = None,
+        list[float], Option(metavar="DB", help="An SNR; repeat the option for several.")
+    ] = [*TEST_SNRS_DB],  # noqa: B006 (it is never changed)
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score a model on speech and noise that it has not heard.
+    """Score models on the same mixtures of speech and noise.
 
-    Mixes each sentence with the second half of the noise at each SNR, and leaves out talkers that
-    the model was trained on. Writes results.csv, with a row for each mixture, and summary.csv,
-    with means and 95 % confidence intervals over sentences.
+    Mixes each sentence with the second half of each noise at each SNR, and leaves out the talkers
+    in a model's training record. Writes every score, means and paired differences with 95 %
+    confidence intervals, a figure, and a methods paragraph.
     """
-    from unmask.studies import evaluation
+    from unmask.studies.evaluation import run
 
-    evaluation.check_folder(output, overwrite=overwrite, inputs=[model, speech, noise])
-    result = evaluation.evaluate(
+    result = run.evaluate(
         model,
         speech,
         noise,
         sentences=sentences,
-        snrs_db=snr or evaluation.SNRS_DB,
+        snrs_db=snr,
         seed=seed,
+        output=output,
+        overwrite=overwrite,
         progress=progress_bar,
     )
-    result.save(output, overwrite=overwrite)
     print_notes(result.notes)
-    count, talkers = (len({row[key] for row in result.rows}) for key in ("sentence", "talker"))
-    print(f"Means and 95 % confidence intervals over {count} sentence(s) of {talkers} talker(s)")
-    print(_table(result))
-    print(f"Wrote {output / evaluation.RESULTS_FILE} and {output / evaluation.SUMMARY_FILE}")
+    count = len({row["sentence"] for row in result.rows})
+    print(f"Means and 95 % confidence intervals over {count} sentence(s)")
+    first, *others = result.models
+    for name in result.models:
+        columns = [*result.gains, "hit_fa", "hit_fa_fixed"]
+        print(f"\n{name}\n{_table(result, columns, partial(result.interval, model=name))}")
+    for name in others:
+        difference = partial(result.difference, model=name, baseline=first)
+        print(f"\n{name} minus {first}, paired\n{_table(result, result.gains, difference)}")
+    print(f"\nWrote the tables, a figure and the methods to {output}")
 
 
-def _table(result: "Evaluation") -> str:
-    rows = [["SNR dB", *(title for title, _ in COLUMNS.values())]]
-    for snr_db in [*result.snrs_db, None]:
-        cells = (_cell(*result.interval(key, snr_db), form) for key, (_, form) in COLUMNS.items())
-        rows.append(["all" if snr_db is None else f"{snr_db:g}", *cells])
+def _table(result: "Evaluation", columns: Sequence[str], find: Callable[..., "Interval"]) -> str:
+    from unmask.metrics.measures import title_of
+    from unmask.reports.study import interval_text
+
+    places = [(noise, snr_db) for noise in result.noises for snr_db in [*result.snrs_db, None]]
+    rows = [["noise", "SNR dB", *map(title_of, columns)]]
+    for noise, snr_db in [*places, (None, None)] if result.noises[1:] else places:
+        cells = (interval_text(find(c, snr_db=snr_db, noise=noise), _form(c)) for c in columns)
+        rows.append([noise or "all", "all" if snr_db is None else f"{snr_db:g}", *cells])
     return aligned(rows)
 
 
-def _cell(mean: float, low: float, high: float, form: str) -> str:
-    if isnan(mean):
-        return "missing"
-    return f"{mean:{form}}" + ("" if isnan(low) else f" [{low:{form}}, {high:{form}}]")
+def _form(column: str) -> str:
+    if column.startswith("hit_fa"):
+        return ".1f"
+    return "+.1f" if column.endswith("_db") else "+.3f"

@@ -32,6 +32,11 @@ SNR_DB = 0.0
 MARGIN_S = 0.25
 TEST_HALF = Half.SECOND
 
+# Evaluations
+TEST_RATE_HZ = 16_000
+TEST_SENTENCES = 60
+TEST_SNRS_DB = (-5.0, 0.0, 5.0)
+
 # The units and masks of May, Bentsen and Dau (2015)
 WINDOW_MS = 32
 CRITERION_DB = -5.0

@@ -11,7 +11,7 @@ from unmask.core.errors import Tell, UnmaskError, warn
 from unmask.core.long_arrays import Spool, joined, looped
 from unmask.core.types import Array
 from unmask.corpus.babble import read_talkers
-from unmask.corpus.sources import Source, find_speech, name_of
+from unmask.corpus.sources import Source, find_speech, name_of, separate
 from unmask.corpus.talkers import Record, leave_out, some
 from unmask.corpus.utterance import Utterance, read_or_pass
 
@@ -99,7 +99,7 @@ def _seamless_loop(recording: Array, fade: int) -> Array:
 
 
 def load_noise(
-    file_or_dir: "Source | Noise", rate_hz: int, tell: Tell = warn, *, spool: Spool | None = None
+    file_or_dir: Source | Noise, rate_hz: int, tell: Tell = warn, *, spool: Spool | None = None
 ) -> Noise:
     """One kind of noise as mono at `rate_hz`, held in memory at 4 bytes a sample.
 
@@ -113,7 +113,8 @@ def load_noise(
     """
     if isinstance(file_or_dir, Noise):
         return file_or_dir.at_rate(check_rate(rate_hz))
-    found, name, rate_hz = find_speech(file_or_dir), name_of(file_or_dir), check_rate(rate_hz)
+    parts = separate(file_or_dir)
+    found, name, rate_hz = find_speech(parts), name_of(parts), check_rate(rate_hz)
     read = [
         one.read(rate_hz, spool=spool)
         if len(found) == 1

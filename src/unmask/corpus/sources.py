@@ -20,7 +20,7 @@ from unmask.corpus.talkers import name_talkers
 from unmask.corpus.utterance import Utterance
 
 Pair: TypeAlias = tuple[ArrayLike, int]
-Source: TypeAlias = "PathLike | Pair | Utterance | Iterable[Source]"
+Source: TypeAlias = PathLike | Pair | Utterance | Iterable["Source"]
 """A file, a folder, a text file that lists them, an (x, rate_hz) pair, or a list of these."""
 
 

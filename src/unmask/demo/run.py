@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from unmask import plot
 from unmask.audio.writing import write
 from unmask.core.output_folder import output_folder
 from unmask.core.progress import Progress, silent
@@ -15,7 +16,7 @@ from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture, mix
 from unmask.demo import material
 from unmask.demo.material import RATE_HZ, SNR_DB, Shown
-from unmask.masks.ideal import ideal_binary_mask, unit_energy
+from unmask.masks.ideal import ideal_binary_mask
 from unmask.metrics.classification import hit_fa
 from unmask.metrics.distortion import si_sdr
 from unmask.metrics.intelligibility import estoi, stoi
@@ -77,7 +78,7 @@ def _write_demo(folder: Path, progress: Progress) -> dict[str, Scores]:
                 rows.append({"file": path.name, "sound": version.name, **version.scores})
                 scores.setdefault(version.name, []).append(version.scores)
         if number <= PICTURED_SENTENCES:
-            examples.append((sentence.name, _cards(versions, paths, models[0].model)))
+            examples.append((sentence.name, _cards(versions, paths)))
     means = {
         name: {measure: fmean(one[measure] for one in each) for measure in each[0]}
         for name, each in scores.items()
@@ -123,17 +124,14 @@ def _versions(mixture: Mixture, models: Sequence[Shown]) -> list[Version]:
     return [*versions, Version("ideal", "Ideal binary mask", about, audio, scored(audio), ideal)]
 
 
-def _cards(
-    versions: Sequence[Version], paths: Sequence[Path], model: Model
-) -> list[dict[str, object]]:
-    energies = [unit_energy(version.audio, RATE_HZ, model.synthesis) for version in versions]
-    loudest = max(energy.values.max() for energy in energies)
+def _cards(versions: Sequence[Version], paths: Sequence[Path]) -> list[dict[str, object]]:
+    noisy = versions[0].audio
     return [
         {
             "version": version,
             "sound": path.read_bytes(),
-            "cochleagram": figures.png(figures.cochleagram(energy, loudest)),
-            "mask": version.mask is not None and figures.png(figures.mask_picture(version.mask)),
+            "cochleagram": figures.card(plot.cochleagram, version.audio, RATE_HZ, reference=noisy),
+            "mask": version.mask is not None and figures.card(plot.mask, version.mask),
         }
-        for version, path, energy in zip(versions, paths, energies, strict=True)
+        for version, path in zip(versions, paths, strict=True)
     ]

@@ -17,8 +17,7 @@ from unmask.models.built_in import LOG_MMSE as LOG_MMSE_MODEL
 from unmask.models.model import Model
 from unmask.stages import run_whole
 from unmask.studies.conditions import Condition, Result
-from unmask.studies.evaluation import trials
-from unmask.studies.trial import Trial, label_scores
+from unmask.studies.trial import Trial, label_scores, trials
 from unmask.studies.window_duration.design import (
     GMM,
     GMM_SVM,

@@ -23,7 +23,7 @@ from unmask.corpus.speech import (
     fingerprint,
     split_talkers,
 )
-from unmask.studies.evaluation import scorable
+from unmask.studies.trial import scorable
 from unmask.studies.window_duration.design import QUICK, RATE_HZ, Design
 
 PAPER_NOISES = (

@@ -1,0 +1,1 @@
+"""Scoring models on the same mixtures, after May and Dau (2015)."""
