@@ -54,7 +54,7 @@ def _frame_energy(x: Array, window: Array, energy: Array) -> None:
 
 @kernel
 def _measure(
-    x: Array, starts: Array, window: Array, gain: float, table: Array, envelopes: Array
+    x: Array, starts: Array, window: Array, gain: np.float32, table: Array, envelopes: Array
 ) -> None:
     """Frames lie side by side in the lanes, which a library's FFT cannot match."""
     frame, powers = np.empty(_FRAME, np.float32), np.empty((BANDS, LANES), np.float32)
@@ -73,7 +73,9 @@ def _measure(
 
 
 @kernel
-def _reframe(x: Array, starts: Array, t: int, window: Array, gain: float, frame: Array) -> None:
+def _reframe(
+    x: Array, starts: Array, t: int, window: Array, gain: np.float32, frame: Array
+) -> None:
     """Each frame of the overlap-added signal is one kept frame and half of each neighbour."""
     rise, fall, right = window[:HOP], window[HOP:], frame[HOP:]
     head, tail = x[starts[t] :], x[starts[t] + HOP :]
