@@ -183,7 +183,17 @@ GENERATORS: dict[str, Callable[..., Array]] = {
 def generate_noise(
     kind: str, duration_s: float, rate_hz: int, *, seed: int = 0, **options: Any
 ) -> Noise:
-    """A generated noise whose name says that it is an imitation. `options` go to its generator."""
+    """A generated noise whose name says that it is an imitation.
+
+    `kind` is "speech-shaped", "speech-modulated", "modulated-pink", "babble" or "crackling". It
+    lasts `duration_s` at `rate_hz`, and `seed` picks the samples. `options` go to its generator:
+    `speech` for babble and speech-modulated noise, `talkers` for babble, and `modulation_hz` and
+    `depth` for pink noise.
+
+    >>> noise = generate_noise("modulated-pink", 2, 16000, modulation_hz=4)
+    >>> noise.name, noise.recordings[0].shape
+    ('modulated pink (imitation)', (32000,))
+    """
     if kind not in GENERATORS:
         raise UnmaskError(f"there is no noise {kind!r}; choose from {', '.join(GENERATORS)}")
     heard: list[Utterance] = []
