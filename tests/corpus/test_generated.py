@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
@@ -80,9 +82,18 @@ def test_babble_has_each_talker_at_one_level(tmp_path):
         soundfile.write(tmp_path / f"{hz}.wav", tone, RATE)
     speech = find_speech(tmp_path)
     spectrum = abs(np.fft.rfft(generated.babble(5, RATE, speech=speech, talkers=3)))
-    np.testing.assert_allclose(spectrum[[2500, 5000, 10000]], spectrum.max(), rtol=0.01)
+    levels = [np.linalg.norm(spectrum[line - 500 : line + 500]) for line in (2500, 5000, 10000)]
+    np.testing.assert_allclose(levels, np.linalg.norm(spectrum) / 3**0.5, rtol=0.01)
     with pytest.raises(UnmaskError, match="the speech has 3"):
         generated.babble(5, RATE, speech=speech, talkers=4)
+
+
+def test_the_halves_of_a_babble_from_little_speech_share_none():
+    tones = [(np.sin(2 * np.pi * hz / RATE * np.arange(2 * RATE)), RATE) for hz in (500, 1000)]
+    speech = [replace(one, talker="ann") for one in find_speech(tones)]
+    halves = generated.babble(20, RATE, speech=speech, talkers=1).reshape(2, -1)
+    first, second = (np.diff(density_db(half, [500, 1000]))[0] for half in halves)
+    assert first * second < -(40**2)
 
 
 @pytest.mark.parametrize("duration_s", [0, -1, float("nan"), 1e9])

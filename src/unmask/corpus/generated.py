@@ -138,8 +138,8 @@ def babble(
         utterances = [utterance for group in groups[stream::talkers] for utterance in group]
         # Streams that all began with a sentence would all begin with a pause.
         lead = int(rng.integers(rate_hz // 2, 2 * rate_hz))
-        running = _running_speech(utterances, lead + length, rate_hz, seed, spool, heard)
-        streams.append(_with_rms(running[lead:], 1))
+        running = _running_speech(utterances, length, rate_hz, seed, spool, heard, lead)
+        streams.append(_with_rms(running, 1))
     parts = zip(*map(pieces, streams), strict=True)
     return _at_level((sum(rest, first) for first, *rest in parts), spool)
 
@@ -272,9 +272,13 @@ def _running_speech(
     seed: int,
     spool: Spool | None,
     heard: list[Utterance] | None = None,
+    lead: int = 0,
 ) -> Array:
-    """Sentences at equal levels, end to end. They repeat if there are too few."""
-    parts, talkers, missing = [], set(), length
+    """Sentences at equal levels, end to end, from sample `lead` on.
+
+    If there are too few, each half repeats its own, so that a test hears none from the training.
+    """
+    parts, talkers, missing = [], set(), lead + length
     for sentence in all_sentences(speech, rate_hz, seed, spool=spool):
         parts.append(_with_rms(sentence.samples, 1))
         talkers.add(sentence.talker)
@@ -283,8 +287,16 @@ def _running_speech(
             break
     if heard is not None:
         heard += [one for one in speech if one.talker in talkers]
+    if missing <= 0:
+        return joined(parts)[lead : lead + length]
     if parts:
-        return looped(joined(parts), 0, length)
+        whole, half = joined(parts), length // 2
+        middle = sum(map(len, parts[: len(parts) // 2])) or len(whole) // 2
+        early, late = (
+            looped(whole[:middle], lead, half),
+            looped(whole[middle:], lead, length - half),
+        )
+        return joined([early, late])
     where = f" in {speech[0].path}" if speech else ""
     raise UnmaskError(f"no speech was found{where}; give recordings of a second or more")
 
