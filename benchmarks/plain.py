@@ -1,5 +1,7 @@
 """The system of May, Bentsen and Dau (2015) in plain SciPy and scikit-learn, at 16 kHz.
 
+Its front end also runs at higher rates.
+
 It is the baseline of the speed ratios and a reference for tests, so it imports nothing from
 `unmask`. It is written as a careful user of those libraries would write it: filters are designed
 once, and every loop over samples or frames runs inside a library. Filters work at the precision of
@@ -23,17 +25,16 @@ from sklearn.svm import LinearSVC
 RATE_HZ = 16000
 ERB_CORNER_HZ = 24.7 * 9.265
 CENTRES_HZ = (80 + ERB_CORNER_HZ) * np.exp(np.arange(31) / 9.265) - ERB_CORNER_HZ
-ENVELOPE_FILTER = signal.butter(2, 1000, fs=RATE_HZ, output="sos")
 TAIL = RATE_HZ // 10
 NEIGHBOUR_BANDS = 4
 KMEANS_VECTORS = 8192
 
 
 @cache
-def gammatone_filters():
+def gammatone_filters(rate_hz=RATE_HZ):
     """Twice the real part of four complex one-pole stages, as four real biquads: (31, 4, 6)."""
-    radius = np.exp(-2 * np.pi * 1.018 * (24.7 + 0.108 * CENTRES_HZ) / RATE_HZ)[:, None]
-    pole = radius * np.exp(2j * np.pi * CENTRES_HZ[:, None] / RATE_HZ)
+    radius = np.exp(-2 * np.pi * 1.018 * (24.7 + 0.108 * CENTRES_HZ) / rate_hz)[:, None]
+    pole = radius * np.exp(2j * np.pi * CENTRES_HZ[:, None] / rate_hz)
     fourth_roots_of_minus_one = np.exp(1j * np.pi * np.array([1, 3, 5, 7]) / 4)
     zeros = (pole - fourth_roots_of_minus_one * pole.conj()) / (1 - fourth_roots_of_minus_one)
     gain = 2**0.25 * (1 - radius)
@@ -42,13 +43,18 @@ def gammatone_filters():
 
 
 @cache
-def modulation_filters(window_ms):
+def envelope_filter(rate_hz):
+    return signal.butter(2, 1000, fs=rate_hz, output="sos")
+
+
+@cache
+def modulation_filters(window_ms, rate_hz=RATE_HZ):
     """A first-order low-pass, then octave-spaced band-passes with Q = 1 up to 1024 Hz."""
     low_hz = 1024 / window_ms
     centres_hz = low_hz * 2 ** np.arange(1, round(np.log2(window_ms)) + 1)
     edges = np.sqrt(1.25) + np.array([-0.5, 0.5])
-    return [signal.butter(1, low_hz, fs=RATE_HZ, output="sos")] + [
-        signal.butter(1, hz * edges, "bandpass", fs=RATE_HZ, output="sos") for hz in centres_hz
+    return [signal.butter(1, low_hz, fs=rate_hz, output="sos")] + [
+        signal.butter(1, hz * edges, "bandpass", fs=rate_hz, output="sos") for hz in centres_hz
     ]
 
 
@@ -64,38 +70,39 @@ def filtered(sos, x):
     return signal.sosfilt(sos.astype(x.dtype), x)
 
 
-def gammatone(x):
+def gammatone(x, rate_hz=RATE_HZ):
     """(samples,) to (bands, samples)."""
-    return np.stack([filtered(sos, x) for sos in gammatone_filters()])
+    return np.stack([filtered(sos, x) for sos in gammatone_filters(rate_hz)])
 
 
-def envelopes(subbands):
-    return filtered(ENVELOPE_FILTER, np.maximum(subbands, 0))
+def envelopes(subbands, rate_hz=RATE_HZ):
+    return filtered(envelope_filter(rate_hz), np.maximum(subbands, 0))
 
 
-def window_and_hop(window_ms):
-    window = round(window_ms * RATE_HZ / 1000)
+def window_and_hop(window_ms, rate_hz=RATE_HZ):
+    window = round(window_ms * rate_hz / 1000)
     return window, window // 4
 
 
-def frame_power(x, window_ms):
+def frame_power(x, window_ms, rate_hz=RATE_HZ):
     """The mean square of each frame: (..., samples) to (..., frames)."""
-    window, hop = window_and_hop(window_ms)
+    window, hop = window_and_hop(window_ms, rate_hz)
     frames = sliding_window_view(x, window, axis=-1)[..., ::hop, :]
     return np.einsum("...i,...i->...", frames, frames) / window
 
 
-def ams(x, window_ms=32):
+def ams(x, window_ms=32, rate_hz=RATE_HZ):
     """(samples,) to (bands, modulation filters, frames), normalised and uncompressed."""
-    return subband_ams(gammatone(x), window_ms)
+    return subband_ams(gammatone(x, rate_hz), window_ms, rate_hz)
 
 
-def subband_ams(subbands, window_ms):
-    envelope = envelopes(subbands)
+def subband_ams(subbands, window_ms, rate_hz=RATE_HZ):
+    envelope = envelopes(subbands, rate_hz)
     least = 1e-4 * np.abs(envelope).mean(axis=-1) + 1e-20
     envelope /= np.maximum(np.median(envelope, axis=-1), least)[:, None]
     power = [
-        frame_power(filtered(sos, envelope), window_ms) for sos in modulation_filters(window_ms)
+        frame_power(filtered(sos, envelope), window_ms, rate_hz)
+        for sos in modulation_filters(window_ms, rate_hz)
     ]
     return np.sqrt(np.stack(power, axis=1))
 

@@ -3,7 +3,7 @@
 A recursive filter cannot be vectorised along time, but a bank of them can be across bands. Numba
 does not do that reliably for so short a loop, so kernels say it outright: `load` gives 32
 neighbouring values, arithmetic acts on all of them, and LLVM picks the processor's instructions.
-`load_narrow` gives 8, for a kernel whose state would not otherwise fit in the registers.
+`load_narrow` is for a kernel with much state: it gives 8, unless the registers hold more.
 """
 
 import operator
@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.cpython.unsafe import numbers
@@ -20,7 +20,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from unmask.core.types import Array
 
 LANES = 32
-NARROW = 8
+NARROW = LANES if binding.get_host_cpu_features().get("avx512f") else 8
 
 
 def pad_lanes(values: Array) -> Array:

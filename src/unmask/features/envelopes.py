@@ -64,14 +64,14 @@ class EnvelopeMedians:
     def observe(self, table: Array) -> None:
         self._sample.add(self._gate(table))
 
-    def find(self, replay: Replay) -> Array:
-        """The divisors, (bands, 1, 1)."""
+    def find(self, replay: Replay, room: int = 0) -> Array:
+        """The divisors, (bands, 1, 1). `room` is as for `column_medians`."""
         if not self._sample.rows:
             for table in self._tables(replay):
                 self._sample.add(table)
         if not self._sample.rows:
             return np.full((self._bands, 1, 1), _SILENCE, np.float32)
-        medians = column_medians(lambda: self._tables(replay), self._sample)
+        medians = column_medians(lambda: self._tables(replay), self._sample, room)
         floors = 1e-4 * np.abs(self._sample.ordered).mean(axis=1) + _SILENCE
         return np.maximum(medians, floors).astype(np.float32)[:, None, None]
 
@@ -91,8 +91,19 @@ class _SilenceGate:
         self._column, self._silent_rows = bands - 1, 0
 
     def __call__(self, table: Array) -> Array:
+        if not self._silent_rows and _has_no_silence(table, self._column):
+            return table
         rows, self._silent_rows = _rows_to_keep(table, self._column, self._silent_rows)
         return table if len(rows) == len(table) else table[rows]
+
+
+@kernel
+def _has_no_silence(table: Array, column: int) -> bool:
+    """Neither a long run nor one at the end, of which a few rows are enough to be sure."""
+    for row in range(len(table) - 1, -1, -_LONGEST_SILENCE):
+        if abs(table[row, column]) <= _SILENCE:
+            return False
+    return True
 
 
 @kernel

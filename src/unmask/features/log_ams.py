@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from unmask.audio.arrays import as_audio
 from unmask.core.defaults import WINDOW_MS
 from unmask.core.errors import UnmaskError
-from unmask.core.jit import clear_tiny, kernel
+from unmask.core.jit import clear_tiny, kernel, kernel_part
 from unmask.core.lanes import LANES, load, store
 from unmask.core.types import Array
 from unmask.features.envelopes import EnvelopeMedians, Rectifier
@@ -21,6 +21,7 @@ from unmask.filterbanks.framing import SubbandEnergy, frame_grid, hop_samples
 from unmask.filterbanks.gammatone import GammatoneBank, bank_for
 from unmask.stages import Grid, Replay
 
+State = tuple[Array, Array, Array]
 _GOLDEN = (1 + np.sqrt(5)) / 2  # A band-pass with Q = 1 has its edges at centre / and * this.
 
 
@@ -76,7 +77,8 @@ class ModulationRms(SubbandEnergy):
         self._medians: EnvelopeMedians | None = None
         # Butterworth filters by the bilinear transform, as rows of (gain, damping, stiffness).
         k = np.tan(np.pi * cutoffs_hz / bank.rate_hz)
-        low_passes = np.array([k, 0 * k, 2 * k]) / (1 + k)
+        pole = ((1 - k) / (1 + k)).astype(np.float32)  # The gain allows for its rounding.
+        low_passes = np.array([(1 - pole) / 2, pole, 0 * k])  # With no stiffness, DC passes.
         low, high = np.tan(np.pi * np.outer([1 / _GOLDEN, _GOLDEN], centres_hz) / bank.rate_hz)
         width, square = high - low, low * high
         band_passes = np.array([width, 1 - width + square, 4 * square]) / (1 + width + square)
@@ -86,14 +88,14 @@ class ModulationRms(SubbandEnergy):
     def accumulate(self, subbands: Array, position: int, sums: Array) -> None:
         envelopes = self._rectify(subbands)
         _add_power(envelopes, self._filters, self._state, position, self.hop, sums)
-        if self._medians:
+        if self._medians is not None:
             self._medians.observe(envelopes)
 
     def normalised(self, whole: Array) -> Array:
         """The features of a whole recording, over its medians."""
         self._medians = EnvelopeMedians(self._bank)
         features = self.process(whole)
-        features /= self._medians.find(lambda: [whole])
+        features /= self._medians.find(lambda: [whole], room=len(whole) // 8)
         return features
 
     def process(self, block: Array) -> Array:
@@ -121,30 +123,52 @@ def ams(
     return stage.start(stage.bank.rate_hz).normalised(audio)
 
 
+@kernel_part
+def _step(x: Array, damping: float, stiffness: float, state: State) -> State:
+    """A filter keeps a level and its slope, which stays precise in float32 at a few hertz."""
+    level, slope, total = state
+    step = x + damping * slope - stiffness * level
+    return level + step, step, total + (step + slope) * (step + slope)
+
+
+@kernel_part
+def _resume(state: Array, sums: Array, output: int, index: int, lane: int) -> State:
+    memory = state[output]
+    return load(memory, 0, lane), load(memory, 1, lane), load(sums[output], index, lane)
+
+
+@kernel_part
+def _pause(state: Array, sums: Array, output: int, index: int, lane: int, now: State) -> None:
+    store(state[output], 0, lane, now[0])
+    store(state[output], 1, lane, now[1])
+    store(sums[output], index, lane, now[2])
+
+
 @kernel
 def _add_power(
     envelopes: Array, filters: Array, state: Array, position: int, hop: int, sums: Array
 ) -> None:
-    """Each filter keeps a level and its slope, which stays precise in float32 at a few hertz."""
-    for output in range(len(state)):
-        damping, stiffness = filters[1, output], filters[2, output]
-        memory, totals = state[output], sums[output]
+    """Three filters at once, so that none waits for its own last result.
+
+    If their number is no multiple of three, the last one runs more than once, to the same effect.
+    """
+    last = len(state) - 1
+    for a in range(0, len(state), 3):
+        b, c = min(a + 1, last), min(a + 2, last)
+        damping = filters[1, a], filters[1, b], filters[1, c]
+        stiffness = filters[2, a], filters[2, b], filters[2, c]
         for lane in range(0, envelopes.shape[1], LANES):
-            level, slope = load(memory, 0, lane), load(memory, 1, lane)
             for index in range(position // hop, (position + len(envelopes) - 1) // hop + 1):
-                total, first = load(totals, index, lane), index * hop - position
-                samples = range(max(first, 0), min(first + hop, len(envelopes)))
-                if damping:  # A band-pass.
-                    for n in samples:
-                        step = load(envelopes, n, lane) + damping * slope - stiffness * level
-                        total += (step + slope) * (step + slope)
-                        level, slope = level + step, step
-                else:
-                    for n in samples:
-                        following = level + (load(envelopes, n, lane) - stiffness * level)
-                        total += (following + level) * (following + level)
-                        level = following
-                store(totals, index, lane, total)
-            store(memory, 0, lane, level)
-            store(memory, 1, lane, slope)
+                one = _resume(state, sums, a, index, lane)
+                two = _resume(state, sums, b, index, lane)
+                three = _resume(state, sums, c, index, lane)
+                first = index * hop - position
+                for n in range(max(first, 0), min(first + hop, len(envelopes))):
+                    x = load(envelopes, n, lane)
+                    one = _step(x, damping[0], stiffness[0], one)
+                    two = _step(x, damping[1], stiffness[1], two)
+                    three = _step(x, damping[2], stiffness[2], three)
+                _pause(state, sums, a, index, lane, one)
+                _pause(state, sums, b, index, lane, two)
+                _pause(state, sums, c, index, lane, three)
     clear_tiny(state)

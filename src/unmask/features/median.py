@@ -46,18 +46,22 @@ class RowSample:
         return ordered
 
 
-def column_medians(tables: Tables, sample: RowSample) -> Array:
-    """The medians of the sample's columns. It must have seen all of the tables, one row or more."""
-    rows = sample.rows
-    ranks = {(rows - 1) // 2, rows // 2}
-    searches = [[_Search(rank, rows) for _ in sample.ordered] for rank in ranks]
-    for found in searches:
-        for search, values in zip(found, sample.ordered, strict=True):
-            search.bracket(values, search.rank / rows, rows)
+def column_medians(tables: Tables, sample: RowSample, room: int = 0) -> Array:
+    """The medians of the sample's columns. It must have seen all of the tables, one row or more.
+
+    A caller whose memory grows with the rows anyway can give `room` for more values of each column
+    than MOST_COLLECTED, which saves a pass.
+    """
+    rows, room = sample.rows, max(room, MOST_COLLECTED)
+    lower = [_Search((rows - 1) // 2, rows) for _ in sample.ordered]
+    for search, values in zip(lower, sample.ordered, strict=True):
+        search.bracket(values, search.rank / rows, rows)
+    upper = [_Search(rows // 2, one.expected, low=one.low, high=one.high) for one in lower]
+    searches = lower, upper
     # Both middle ranks learn from every pass, so the second seldom needs one of its own.
     for found in searches:
         while any(search.value is None for search in found):
-            for column, result in enumerate(_scan(tables(), found)):
+            for column, result in enumerate(_scan(tables(), found, room)):
                 for each in searches:
                     each[column].learn(*result)
     return np.array([[search.value for search in found] for found in searches]).mean(axis=0)
@@ -97,30 +101,30 @@ class _Search:
             self.least = max(self.least, np.nextafter(high, _LARGEST))
             self.low, self.high, self.expected = self.least, self.most, self.rank + 2
         elif len(collected) == inside or low == high:
-            self.value = float(low if low == high else np.partition(collected, index)[index])
+            self.value = float(low if low == high else collected[index])
         else:
             self.least, self.most = low, high
-            self.bracket(np.sort(collected), index / inside, inside)
+            self.bracket(collected, index / inside, inside)
 
 
 def _scan(
-    tables: Iterable[Array], searches: list[_Search]
+    tables: Iterable[Array], searches: list[_Search], most: int
 ) -> list[tuple[np.float32, np.float32, int, int, Array]]:
-    """For each column: the bracket, the counts below and inside, and values from inside."""
+    """For each column: the bracket, the counts below and inside, and sorted values from inside."""
     bounds = np.array([(s.low, s.high) if s.value is None else (1, 0) for s in searches], "f4")
     padded = pad_lanes(bounds.T)
     padded[0, len(searches) :] = 1  # An empty bracket.
     room = np.array([2 * search.expected + 64 for search in searches])
-    thinning = np.ceil(np.log2(np.maximum(room / MOST_COLLECTED, 1))).astype(np.int64)
-    collected = np.empty((len(searches), min(room.max(), MOST_COLLECTED)), np.float32)
+    thinning = np.ceil(np.log2(np.maximum(room / most, 1))).astype(np.int64)
+    collected = np.empty((len(searches), min(room.max(), most)), np.float32)
     below, inside = np.zeros(padded.shape[1], np.int64), np.zeros(len(searches), np.int64)
     for table in tables:
         _collect(table, padded, thinning, below, inside, collected)
     kept = ((inside - 1) >> thinning) + 1
-    return [
-        (low, high, int(below[i]), int(inside[i]), collected[i, : kept[i]])
-        for i, (low, high) in enumerate(bounds)
-    ]
+    values = [row[:count] for row, count in zip(collected, kept.tolist(), strict=True)]
+    for row in values:
+        row.sort()
+    return list(zip(*bounds.T, below.tolist(), inside.tolist(), values, strict=False))
 
 
 @kernel

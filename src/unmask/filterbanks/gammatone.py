@@ -176,18 +176,15 @@ def _analyse(x: Array, coefficients: Array, state: Array, subbands: Array) -> No
 @kernel
 def sum_time_reversed(subbands: Array, coefficients: Array, samples: int) -> Array:
     """Filter each column of (samples, width) backwards from rest; sum the bands' first samples."""
-    sums = np.zeros((len(subbands), NARROW), np.float32)
+    sums = np.zeros(len(subbands), np.float32)
     for lane in range(0, subbands.shape[1], NARROW):
         real, imaginary, gain = _three_rows(coefficients, 0, lane)
         zero = gain * 0.0
         stages: tuple[Array, ...] = (zero, zero, zero, zero, zero, zero, zero, zero)
         for n in range(len(subbands) - 1, -1, -1):
             stages = _cascade(load_narrow(subbands, n, lane), real, imaginary, stages)
-            store(sums, n, 0, load_narrow(sums, n, 0) + gain * stages[6])
-    total = np.empty(samples, np.float32)
-    for n in range(samples):
-        total[n] = dot(load_narrow(sums, n, 0), 1.0)
-    return total
+            sums[n] += dot(gain, stages[6])
+    return sums[:samples]
 
 
 @kernel
