@@ -15,9 +15,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=GROUPS, default=GROUPS, help="groups to run")
     parser.add_argument(
-        "--full", action="store_true", help="also train at the paper's size, which takes minutes"
+        "--full", action="store_true", help="add the large cases, which take minutes"
     )
+    parser.add_argument("--speech", default="", help="a folder of speech to time, not the demo's")
+    parser.add_argument("--noise", default="", help="a recording or folder of noise to mix it with")
     options = parser.parse_args()
+    os.environ.update(BENCHMARK_SPEECH=options.speech, BENCHMARK_NOISE=options.noise)
     os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), "1"), ORT_DISABLE_TELEMETRY="1")
     print(HEADER, flush=True)
     # Each group gets a fresh process, since some peers change global state when imported.

@@ -1,5 +1,6 @@
-"""The audio that is timed: the demo's synthetic speech in generated speech-shaped noise."""
+"""The audio that is timed: by default, the demo's synthetic speech in speech-shaped noise."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -11,12 +12,16 @@ from unmask.corpus.speech import Sentence
 
 RATE_HZ = 16000
 DURATIONS_S = (3, 60)
+LONGEST_S = 600
 
 
 @cache
 def _running_speech():
-    files = find_audio(Path(unmask.__file__).parent / "demo" / "speech")
-    return np.concatenate([read_mono(path, RATE_HZ) for path in files])
+    demo = Path(unmask.__file__).parent / "demo" / "speech"
+    files, pieces = find_audio(os.environ.get("BENCHMARK_SPEECH") or demo), []
+    while files and sum(map(len, pieces)) < LONGEST_S * RATE_HZ:
+        pieces.append(read_mono(files.pop(0), RATE_HZ))
+    return np.concatenate(pieces)
 
 
 def speech(duration_s):
@@ -25,6 +30,8 @@ def speech(duration_s):
 
 @cache
 def noise():
+    if path := os.environ.get("BENCHMARK_NOISE"):
+        return unmask.load_noise(path, RATE_HZ)
     return unmask.generate_noise("speech-shaped", 2 * max(DURATIONS_S), RATE_HZ)
 
 

@@ -1,16 +1,31 @@
 """The gammatone bank and AMS, against float32 `sosfilt`."""
 
 from functools import partial
+from itertools import product
 
 import unmask
 from benchmarks import plain
 from benchmarks.material import DURATIONS_S, RATE_HZ, mixture
 from benchmarks.timing import Case
+from unmask.audio.resampling import resample
+
+# SciPy's AMS of ten minutes at 48 kHz would take about 20 GB, so it is timed on less and scaled.
+LONGEST_BASELINE_S = 60
 
 
 def cases(full):
-    for job, target in (("gammatone", 10), ("ams", 20)):
-        for duration_s in DURATIONS_S:
-            x = mixture(duration_s).noisy
-            ours = partial(getattr(unmask, job), x, RATE_HZ)
-            yield Case(job, duration_s, ours, "SciPy", partial(getattr(plain, job), x), target)
+    durations_s = (3, 20, 60, 600) if full else DURATIONS_S
+    for (job, target), rate_hz, duration_s in product(
+        (("gammatone", 15), ("ams", 30)), (16000, 48000) if full else (16000,), durations_s
+    ):
+        x = resample(mixture(duration_s).noisy, RATE_HZ, rate_hz)
+        part = x[: LONGEST_BASELINE_S * rate_hz]
+        yield Case(
+            job if rate_hz == RATE_HZ else f"{job}, 48 kHz",
+            duration_s,
+            partial(getattr(unmask, job), x, rate_hz),
+            "SciPy",
+            partial(getattr(plain, job), part, rate_hz=rate_hz),
+            target,
+            baseline_scale=len(x) / len(part),
+        )
