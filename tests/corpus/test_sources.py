@@ -76,13 +76,13 @@ def test_corpora_name_their_talkers(path, talker):
     [
         "1.wav,Ann\n2.wav,ann\n3, b.wav\tBob",
         'Our talkers\n\nSpeaker ID;text;File\nAnn;"a; b";1.wav\n;;\nANN;c;2.wav\nBob;d;3, b.wav\n',
-        'path,talker\n1.wav, Ann \n2.wav,Ann\n"3, b.wav",Bob\n1.wav,\n',
+        'path,talker\n1.wav, Ann \n2.wav,Ann\u200b\n"3, b.wav",Bob\n1.wav,\n',
     ],
 )
 def test_a_list_names_its_talkers(tmp_path, speak, text):
     for name in "1.wav", "2.wav", "3, b.wav":
         speak(tmp_path / name, 0.1)
-    (tmp_path / "list.csv").write_text(text)
+    (tmp_path / "list.csv").write_text(text, encoding="utf-8")
     found = find_speech(tmp_path / "list.csv")
     assert [one.talker for one in found] == ["Ann", "Ann", "Bob"]
     assert talker_note(found) is None

@@ -2,6 +2,7 @@ import shutil
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -53,6 +54,7 @@ def test_timit_as_distributed(tmp_path, speak, case):
         ("ann/1.wav\nzoë b/1.wav", "utf-8"),
         ("ann\\1.wav\r\n\r\n  .\\zoë b\\1.wav \r\n", "utf-8-sig"),
         ("# chosen\n\"ann/1.wav\"\n'zoë b/1.wav'\nann/1.wav\n", "utf-16"),
+        ("ann/1.wav\nzoe\u0308 b/1.wav", "utf-8"),
         ("{top}/ann/1.wav,\n,\nzoë b\n", "utf-8"),
     ],
 )
@@ -61,7 +63,8 @@ def test_lists_as_people_save_them(tmp_path, speak, text, encoding):
     for utterance in expected:
         speak(utterance.path)
     (tmp_path / "LIST.TXT").write_bytes(text.format(top=tmp_path).encode(encoding))
-    assert find_speech(tmp_path / "LIST.TXT") == expected
+    found = find_speech(tmp_path / "LIST.TXT")
+    assert [normalize("NFC", repr(one)) for one in found] == [*map(repr, expected)]
 
 
 @pytest.mark.parametrize(

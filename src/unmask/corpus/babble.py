@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from unmask.core.tables import write_csv
-from unmask.corpus.lists import TALKER_HEADINGS, cell, cells_of, column, table_lines
+from unmask.corpus.lists import TALKER_HEADINGS, cell, cells_of, column, table_lines, talker_in
 from unmask.corpus.talkers import Record
 from unmask.corpus.utterance import Utterance
 
@@ -29,4 +29,4 @@ def read_talkers(recording: Utterance) -> dict[str, str]:
     lines, separator, heading = table_lines(path, TALKER_HEADINGS)
     talkers, marks = column(heading, TALKER_HEADINGS) or 0, column(heading, ["fingerprint"])
     rows = (cells_of(line, separator) for _, line in lines)
-    return {cell(row, marks) or cell(row, talkers): cell(row, talkers) for row in rows}
+    return {cell(row, marks) or cell(row, talkers): talker_in(row, talkers) for row in rows}

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from unmask.audio.reading import find_audio
 from unmask.core.errors import UnmaskError
@@ -28,7 +29,7 @@ def read_list(listing: Path) -> dict[Path, str | None]:
     for number, line in lines:
         where = f"{listing}, line {number}"
         cells = cells_of(line, separator) if heading else _plain_cells(line, listing.parent)
-        entry, talker = cell(cells, paths or 0), cell(cells, talkers if heading else 1)
+        entry, talker = cell(cells, paths or 0), talker_in(cells, talkers if heading else 1)
         if not (path := _existing(entry, listing.parent)):
             raise UnmaskError(
                 f"{where}: {entry[:200]!r} does not exist. Give one path a line, "
@@ -71,7 +72,13 @@ def cells_of(line: str, separator: str) -> list[str]:
 
 
 def cell(cells: Sequence[str], index: int | None) -> str:
-    return "" if index is None or index >= len(cells) else " ".join(cells[index].split("\xa0"))
+    return "" if index is None or index >= len(cells) else cells[index]
+
+
+def talker_in(cells: Sequence[str], index: int | None) -> str:
+    """Names that look alike are alike, so that one person never counts as two."""
+    words = normalize("NFC", cell(cells, index)).split()
+    return "".join(filter(str.isprintable, " ".join(words)))
 
 
 def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
@@ -87,8 +94,9 @@ def _plain_cells(line: str, folder: Path) -> list[str]:
 
 def _existing(entry: str, folder: Path) -> Path | None:
     path = os.path.normpath(folder / os.path.expanduser(entry.replace("\\", "/")))  # noqa: PTH111
-    # Path.exists raises on a very long line.
-    return Path(path) if entry and os.path.exists(path) else None  # noqa: PTH110
+    # macOS stores an accent apart from its letter. Path.exists raises on a very long line.
+    spellings = path, normalize("NFC", path), normalize("NFD", path), path.replace("\xa0", " ")
+    return next((Path(one) for one in spellings if entry and os.path.exists(one)), None)  # noqa: PTH110
 
 
 def _existing_file(entry: str, folder: Path) -> bool:

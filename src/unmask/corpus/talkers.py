@@ -62,7 +62,7 @@ def name_talkers(listed: Mapping[Path, str | None], tops: Collection[Path]) -> l
 
 def speech_record(utterances: Iterable[Utterance]) -> dict[str, str]:
     """What is kept of speech so that its talkers can be left out later."""
-    return {mark: one.talker for one in utterances if (mark := _mark(one))}
+    return {mark: one.talker for one in utterances if (mark := mark_of(one))}
 
 
 def recorded_talkers(record: Record) -> set[str]:
@@ -89,7 +89,7 @@ def leave_out(utterances: Sequence[Utterance], record: Record) -> tuple[list[Utt
             continue
         if one.talker_known and one.talker.casefold() in names:
             heard.add(one.talker)
-        elif (recorded := record.get(_mark(one))) is not None:
+        elif (recorded := record.get(mark_of(one))) is not None:
             heard.add(one.talker)
             if _is_loose(one) and PurePath(recorded).name == one.path.parent.name:
                 folders[one.path.parent] = recorded
@@ -120,7 +120,8 @@ def _is_loose(utterance: Utterance) -> bool:
     return utterance.audio is None and utterance.talker == utterance.path.name
 
 
-def _mark(utterance: Utterance) -> str:
-    with suppress(OSError):  # Whatever reads the file names it.
+def mark_of(utterance: Utterance) -> str:
+    """Its fingerprint, or nothing if the file cannot be opened. Whatever reads it names it."""
+    with suppress(OSError):
         return fingerprint(utterance)
     return ""

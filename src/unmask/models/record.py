@@ -8,11 +8,12 @@ from typing import Any
 from unmask.core.errors import UnmaskError
 from unmask.corpus.noise import Noise
 from unmask.corpus.sources import Source, find_speech
-from unmask.corpus.speech import Sentence, Utterance, fingerprint, source_of
+from unmask.corpus.speech import Sentence, Utterance, source_of
 from unmask.corpus.talkers import (
     corpus_talker,
     is_one_recording,
     leave_out,
+    mark_of,
     recorded_talkers,
     some,
     talker_note,
@@ -68,7 +69,7 @@ def unheard_speech(
 
 
 def noise_fingerprints(noise: Source) -> list[str]:
-    return [*map(fingerprint, find_speech(noise))]
+    return [*filter(None, map(mark_of, find_speech(noise)))]
 
 
 def noise_records(training: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
