@@ -11,8 +11,10 @@ import soundfile
 
 from unmask import UnmaskError
 from unmask.audio import reading
+from unmask.audio.damage import refuse
 from unmask.audio.reading import AudioFile, find_audio, read, read_mono
 from unmask.audio.writing import write
+from unmask.core.errors import UnmaskWarning
 
 TONE = 0.5 * np.sin(2 * np.pi * 440 * np.arange(80_000) / 16000)
 
@@ -202,3 +204,33 @@ def test_lossless_files_do_not_import_pyav(tmp_path):
     code = "import sys, unmask.audio.writing as w; w.AudioFile(sys.argv[1]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, saved(tmp_path / "a.wav")])
     assert b"av" not in modules.split()
+
+
+@pytest.mark.parametrize("suffix", [".ogg", ".opus", ".mp3"])
+def test_half_a_file_gives_a_warning_or_is_refused(tmp_path, cli, suffix):
+    path = tmp_path / f"a{suffix}"
+    write(path, np.random.default_rng(0).normal(0, 0.1, 80_000), 16000)
+    read(path, refuse)
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    with pytest.warns(UnmaskWarning, match=rf"a\{suffix} is cut short"):
+        assert 0 < len(read_mono(path, 16000)) < 60_000
+    with pytest.raises(UnmaskError, match="cut short"):
+        read(path, refuse)
+    run = cli("features", path, "-o", tmp_path / "a.npz")
+    assert run.returncode == 0 and run.stderr.count(f"warning: {path} is cut short") == 1
+
+
+def test_compressed_sphere_names_its_coding_and_the_remedy(tmp_path):
+    path = saved(tmp_path / "a.sph", "NIST", "ULAW")
+    header = path.read_bytes()[:1024].replace(b"-s4 ulaw", b"-s27 ulaw,embedded-shorten-v2.00")
+    patch(path, 0, header[:1024])
+    with pytest.raises(UnmaskError, match=r"ulaw,embedded-shorten.*sph2pipe"):
+        read(path)
+
+
+def test_sphere_keeps_its_fields(tmp_path):
+    path = saved(tmp_path / "a.sph", "NIST")
+    patch(path, 0, path.read_bytes().replace(b"end_head", b"speaker_id -s4 fcj0\nend_head")[:1024])
+    write(tmp_path / "b.sph", *read(path), AudioFile(path))
+    assert (tmp_path / "b.sph").read_bytes().count(b"\nspeaker_id -s4 fcj0\nend_head\n") == 1
+    np.testing.assert_array_equal(soundfile.read(tmp_path / "b.sph")[0], soundfile.read(path)[0])

@@ -9,7 +9,7 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unmask.audio.flac_comments import pack_comments, read_comments, replace_comments
+from unmask.audio.flac_blocks import pack_comments, read_comments, replace_comments
 from unmask.audio.reading import AudioFile, read
 from unmask.audio.writing import write
 

@@ -12,7 +12,8 @@ from scipy.io import wavfile
 from unmask import UnmaskError
 from unmask.audio import writing
 from unmask.audio.reading import AudioFile, read
-from unmask.audio.writing import FORMATS, write, write_blocks
+from unmask.audio.targets import FORMATS
+from unmask.audio.writing import write, write_blocks
 
 TAGS = {"title": "Café <1>", "artist": "日本", "comment": "take 2", "date": "2020", "album": "A"}
 
@@ -32,7 +33,10 @@ def source(path, subtype="PCM_16", format=None):
 
 @pytest.mark.parametrize(
     ("suffix", "channels", "rate_hz"),
-    [(suffix, 2, 16000) for suffix in FORMATS]
+    [
+        (suffix, 2, 16000)
+        for suffix in (*FORMATS, ".ogg", ".opus", ".mp3", ".m4a", ".m4b", ".mp4", ".mov")
+    ]
     + [(suffix, 8, 192_000) for suffix in (".wav", ".flac")]
     + [(".m4a", 1, 44100), (".mp3", 1, 44100), (".mp3", 1, 8000), (".opus", 1, 48000)],
 )
@@ -52,6 +56,15 @@ def test_mp3_keeps_length_and_timing_at_every_rate(tmp_path, rate_hz, samples):
     y = read(tmp_path / "a.mp3")[0]
     assert y.shape == x.shape
     assert np.std(y - x) < 0.01
+
+
+@pytest.mark.parametrize("suffix", [".ogg", ".opus"])
+@given(samples=st.integers(1, 30_000), click=st.integers(0, 3000))
+def test_ogg_keeps_any_length(tmp_path_factory, suffix, samples, click):
+    path, x = tmp_path_factory.mktemp("ogg") / f"a{suffix}", tones(1, samples) / 10
+    x[0, -1 - click % samples] = 0.9  # It makes Vorbis change its block size.
+    write(path, x, 16000)
+    assert soundfile.read(path)[0].shape == read(path)[0][0].shape == (samples,)
 
 
 @pytest.mark.parametrize("suffix", [".wav", ".flac", ".aiff"])

@@ -1,22 +1,28 @@
-"""Decoding and encoding through PyAV: MP3, M4A, and whatever libsndfile does not read."""
+"""Opening and describing files through PyAV: video, MP3, M4A, and what libsndfile does not read."""
 
-import struct
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import chain
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import av
-import numpy as np
+from av.stream import Discard, Disposition
 
-from unmask.audio.header import BITS, TECHNICAL_TAGS, Header, tag_text
+from unmask.audio.contents import Contents, Kind, NoSoundError, Part
+from unmask.audio.header import TECHNICAL_TAGS, Header, tag_text
+from unmask.audio.layouts import Layout, in_order
 from unmask.core.errors import UnmaskError
-from unmask.core.types import Array
 
 # Playlists are left out: they make FFmpeg open other files, or the network.
-DEMUXERS = "aac,ac3,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"
-MAX_PADDING_SAMPLES = 4096
+DEMUXERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,"
+    "nistsphere,ogg,tta,w64,wav,wv"
+)
+# These are bare frames, so files of different kinds can be joined end to end.
+JOINABLE = ("mp3", "aac")
+TAIL_BYTES = 16_384
 FORMATS = {"mov": "M4A", "nistsphere": "NIST"}
 SUBTYPES = {
     "mp3": "MPEG_LAYER_III",
@@ -29,146 +35,175 @@ SAMPLE_FORMATS = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_24", "flt": "FLOA
 TAG_NAMES = {"track": "tracknumber", "disc": "discnumber", "album_artist": "albumartist"}
 
 
-def probe(path: Path) -> Header:
-    """Read the header of the first audio stream."""
-    with _open(path) as (container, stream):
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
+    try:
+        container = av.open(f"file:{path}", container_options=options)
+    except av.FFmpegError:
+        raise unreadable(path) from None
+    with container:
+        yield container
+
+
+def unreadable(path: Path) -> UnmaskError:
+    return UnmaskError(
+        f"{path} is damaged, or is not audio in a known format; "
+        "copy it again, or convert it to WAV or FLAC"
+    )
+
+
+def unwritable(source: Path, muxer: str, error: av.FFmpegError) -> UnmaskError:
+    return UnmaskError(
+        f"the streams of {source} cannot be written as {muxer} ({error.strerror}); "
+        "name an output that ends in .mkv, or in .flac for the sound alone"
+    )
+
+
+def demuxer_of(container: Any) -> str:
+    return container.format.name.split(",")[0]
+
+
+def packets_of(container: Any, streams: Sequence[Any]) -> Iterator[Any]:
+    """The packets of some streams, as far as the file can be read. The others are not read."""
+    wanted = {stream.index for stream in streams}
+    for stream in container.streams:
+        stream.discard = Discard.default if stream.index in wanted else Discard.all
+    with suppress(av.InvalidDataError, av.EOFError):
+        yield from (packet for packet in container.demux(streams) if packet.size)
+
+
+def probe(path: Path, track: int = 0) -> tuple[Header, Contents]:
+    """Describe one audio track, counted from 0, and the file around it."""
+    with opened(path) as container:
+        contents = _contents(container)
+        if not (tracks := contents.of("audio")):
+            if not any(
+                one.codec_context and one.codec_context.width for one in container.streams.video
+            ):
+                raise unreadable(path)
+            raise NoSoundError(f"{path} has no sound in it")
+        if not 0 <= track < len(tracks):
+            raise UnmaskError(f"{path} has {len(tracks)} audio tracks, so track={track} is none")
+        stream = container.streams[tracks[track].index]
         codec = stream.codec_context
-        demuxer = container.format.name.split(",")[0]
-        metadata = _tags(container.metadata)
-        if demuxer == "ogg":
-            metadata |= _tags(stream.metadata)
+        if not codec or not codec.format:
+            raise unreadable(path)
+        rate_hz, channels = codec.sample_rate, codec.channels
+        if contents.demuxer in JOINABLE:
+            last_rate_hz, last_channels = _last_shape(path, contents.demuxer)
+            rate_hz, channels = max(rate_hz, last_rate_hz), max(channels, last_channels)
         return Header(
-            rate_hz=codec.sample_rate,
-            channels=codec.channels,
+            rate_hz=rate_hz,
+            channels=channels,
             duration_s=max(container.duration or 0, 0) / av.time_base,
-            format=FORMATS.get(demuxer, demuxer.upper()),
+            format=FORMATS.get(contents.demuxer, contents.demuxer.upper()),
             subtype=_subtype(codec),
-            tags={
-                TAG_NAMES.get(tag, tag): text
-                for tag, text in metadata.items()
-                if text and not tag.startswith(TECHNICAL_TAGS)
-            },
-        )
+            tags=contents.tags,
+            layout=layout_of(codec.layout)[0] if channels == codec.channels else (),
+            codec=codec.codec.canonical_name,
+        ), contents
 
 
-def _tags(metadata: dict[str, str]) -> dict[str, str]:
-    """PyAV gives bytes that are not UTF-8 as surrogates, which no writer can encode."""
+def layout_of(layout: Any) -> tuple[Layout, list[int]]:
+    return in_order([channel.name for channel in layout.channels])
 
-    def legible(text: str) -> str:
+
+def channel_order(path: Path) -> tuple[Layout, list[int]]:
+    """The layout of a file that libsndfile decodes, and the indices that give its order."""
+    with opened(path) as container:
+        return layout_of(container.streams.audio[0].codec_context.layout)
+
+
+def covers(path: Path) -> list[tuple[Part, bytes]]:
+    with opened(path) as container:
+        parts = {part.index: part for part in _contents(container).of("cover")}
+        streams = [container.streams[index] for index in parts]
+        # Attached pictures come before all other packets.
+        pictures = islice(packets_of(container, streams), len(parts))
+        return [(parts[packet.stream_index], bytes(packet)) for packet in pictures]
+
+
+def bit_rate(path: Path, index: int) -> int:
+    """Of one stream, in bits a second: what it states, or its mean if that is more."""
+    with opened(path) as container:
+        stream = container.streams[index]
+        stated, size, duration = stream.codec_context.bit_rate or 0, 0, 0
+        if stated and demuxer_of(container) == "mov":  # There it is the mean.
+            return stated
+        for packet in packets_of(container, [stream]):
+            size, duration = size + packet.size, duration + (packet.duration or 0)
+        return max(stated, round(8 * size / (duration * stream.time_base)) if duration else 0)
+
+
+def legible(metadata: Mapping[str, str], only: str = "") -> dict[str, str]:
+    """Tags under their own names, without those that describe the coding or the level.
+
+    `only` picks one tag instead. PyAV gives bytes that are not UTF-8 as surrogates, which no
+    writer can encode.
+    """
+
+    def mended(text: str) -> str:
         return tag_text(text.encode(errors="surrogateescape"))
 
-    return {legible(tag).lower(): legible(text) for tag, text in metadata.items()}
+    return {
+        mended(tag): mended(text)
+        for tag, text in metadata.items()
+        if text and (tag == only if only else not tag.lower().startswith(TECHNICAL_TAGS))
+    }
 
 
-def decode(path: Path, block_samples: int) -> Iterator[Array]:
-    """Yield float32 blocks shaped (channels, samples), without the encoder's delay and padding."""
-    with _open(path) as (container, stream):
-        blocks = _blocks(container, stream, block_samples, path)
-        if container.format.name.startswith("mov") and stream.duration:
-            stated = round(stream.duration * stream.time_base * stream.codec_context.sample_rate)
-            blocks = _without_padding(blocks, stated)
-        yield from blocks
+def _tags(metadata: Mapping[str, str]) -> dict[str, str]:
+    lowered = {tag.lower(): text for tag, text in legible(metadata).items()}
+    return {TAG_NAMES.get(tag, tag): text for tag, text in lowered.items()}
 
 
-def _blocks(container: Any, stream: Any, block_samples: int, path: Path) -> Iterator[Array]:
-    rate_hz, channels = stream.codec_context.sample_rate, stream.codec_context.channels
-    gather = av.AudioResampler("flt", frame_size=block_samples)
-    for frame in _frames(container, stream):
-        if frame and (frame.sample_rate, frame.layout.nb_channels) != (rate_hz, channels):
-            raise UnmaskError(
-                f"{path} changes its rate or channel count part-way; convert it to WAV or FLAC"
-            )
-        for gathered in gather.resample(frame):
-            yield np.ascontiguousarray(gathered.to_ndarray().reshape(-1, channels).T)
+def _contents(container: Any) -> Contents:
+    demuxer, chapters = demuxer_of(container), len(container.chapters())
+    parts = [
+        Part(stream.index, _kind(stream), _codec(stream), _tags(stream.metadata))
+        for stream in container.streams
+        # MP4 lists its chapters' titles as a stream too.
+        if not (demuxer == "mov" and chapters and _is_chapter_list(stream))
+    ]
+    tags = _tags(container.metadata)
+    if demuxer == "ogg":  # It has no tags but those of its streams.
+        tags |= next((part.tags for part in parts if part.kind == "audio"), {})
+    start_s = (container.start_time or 0) / av.time_base
+    return Contents(demuxer, tuple(parts), tags, chapters, start_s)
 
 
-def _without_padding(blocks: Iterator[Array], stated: int) -> Iterator[Array]:
-    """AAC is padded to whole frames, and only the MP4 header says where the sound ends."""
-    beyond: list[Array] = []
-    for block in blocks:
-        inside, outside = np.split(block, [stated], axis=1)
-        stated -= inside.shape[1]
-        if inside.size:
-            yield inside
-        if outside.size:
-            beyond.append(outside)
-        if sum(part.shape[1] for part in beyond) > MAX_PADDING_SAMPLES:
-            # That is no padding: the header is wrong.
-            yield from chain(beyond, blocks)
-            return
+def _is_chapter_list(stream: Any) -> bool:
+    return stream.type == "data" and stream.name == "bin_data" and stream.discard == Discard.all
 
 
-def encode(path: Path, blocks: Iterable[Array], header: Header) -> None:
-    """Write blocks shaped (channels, samples) as MP3, AAC or Apple Lossless."""
-    muxer, codec = ("mp3", "libmp3lame") if header.format == "MP3" else ("ipod", "aac")
-    # With the default time scale, an MP4 file's length is rounded to milliseconds.
-    options = {"movie_timescale": str(header.rate_hz)} if muxer == "ipod" else {}
-    layout = f"{header.channels}c"
-    with av.open(f"file:{path}", "w", muxer, container_options=options) as container:
-        native = {ours: theirs for theirs, ours in TAG_NAMES.items()}
-        for tag, text in header.tags.items():
-            container.metadata[native.get(tag, tag)] = text
-        stream: Any = container.add_stream(
-            "alac" if header.lossless else codec, header.rate_hz, layout=layout
-        )
-        if header.lossless:
-            stream.codec_context.format = "s16p" if BITS[header.subtype] == 16 else "s32p"
-        else:
-            stream.codec_context.bit_rate = min(96_000, 4 * header.rate_hz) * header.channels
-        container.start_encoding()
-        for index, packet in enumerate(_packets(stream, blocks, layout)):
-            if muxer == "mp3" and index == 0:
-                _state_whole_delay(packet, stream.codec_context.initial_padding)
-            container.mux(packet)
+def _kind(stream: Any) -> Kind:
+    if stream.type == "video" and stream.disposition & Disposition.attached_pic:
+        return "cover"
+    if stream.type == "data" and "timecode" in stream.metadata:
+        return "timecode"
+    # Broadcasts list audio tracks that never send a packet.
+    is_empty = stream.type == "audio" and stream.codec_context and not stream.codec_context.channels
+    return "data" if stream.type == "unknown" or is_empty else stream.type
 
 
-def _packets(stream: Any, blocks: Iterable[Array], layout: str) -> Iterator[Any]:
-    written = 0
-    for block in blocks:
-        interleaved = np.ascontiguousarray(block.T).reshape(1, -1)
-        frame = av.AudioFrame.from_ndarray(interleaved, "flt", layout)
-        frame.sample_rate, frame.pts = stream.codec_context.sample_rate, written
-        yield from stream.encode(frame)
-        written += block.shape[-1]
-    yield from stream.encode(None)
+def _codec(stream: Any) -> str:
+    context = stream.codec_context
+    return context.codec.canonical_name if context else stream.name or "unknown"
 
 
-def _state_whole_delay(first_packet: Any, delay_samples: int) -> None:
-    """Below 32 kHz the encoder's delay spans two packets, but the MP3 muxer reads only one."""
-    skip = first_packet.get_sidedata("skip_samples")
-    skip.update(struct.pack("<I", delay_samples) + bytes(skip)[4:])
-    first_packet.set_sidedata(skip)
-
-
-def rates_hz(subtype: str) -> list[int]:
-    """The rates at which MP3 or AAC can be written."""
-    return sorted(av.Codec("aac" if subtype == "AAC" else "libmp3lame", "w").audio_rates or ())
-
-
-@contextmanager
-def _open(path: Path) -> Iterator[tuple[Any, Any]]:
-    options = {"format_whitelist": DEMUXERS, "protocol_whitelist": "file"}
-    unreadable = f"{path} is damaged, or is not audio in a known format"
-    try:
-        with av.open(f"file:{path}", container_options=options) as container:
-            streams = container.streams.audio
-            if not streams or not streams[0].codec_context or not streams[0].codec_context.format:
-                raise UnmaskError(f"{unreadable}; name a file with sound in it")
-            yield container, streams[0]
-    except av.FFmpegError:
-        raise UnmaskError(f"{unreadable}; copy it again, or convert it to WAV or FLAC") from None
-
-
-def _frames(container: Any, stream: Any) -> Iterator[Any]:
-    """Decode every frame, and end with None."""
-    for packet in container.demux(stream):
-        try:
-            yield from packet.decode()
-        except av.InvalidDataError:
-            # Real MP3 files hold tags and padding between frames, which players skip.
-            if container.format.name != "mp3":
-                raise
-    yield None
+def _last_shape(path: Path, demuxer: str) -> tuple[int, int]:
+    """The rate and channels at the end of a file of bare frames; zeros if they cannot be told."""
+    with path.open("rb") as raw:
+        raw.seek(max(path.stat().st_size - TAIL_BYTES, 0))
+        tail = io.BytesIO(raw.read())
+    shapes = []
+    with suppress(av.FFmpegError), av.open(tail, "r", demuxer) as container:
+        for packet in container.demux(container.streams.audio[0]):
+            with suppress(av.FFmpegError):
+                shapes += [(one.sample_rate, one.layout.nb_channels) for one in packet.decode()]
+    # A picture in a trailing tag can pass for one frame, but not for several alike.
+    return shapes[-1] if len(shapes) > 3 and len(set(shapes[-4:])) == 1 else (0, 0)
 
 
 def _subtype(codec: Any) -> str:
@@ -177,7 +212,7 @@ def _subtype(codec: Any) -> str:
         return SUBTYPES[name]
     if name.startswith("pcm_s32"):
         return "PCM_32"
-    if not codec.codec.lossless:
+    if not codec.codec.lossless or (name == "dts" and "MA" not in (codec.profile or "")):
         return name.upper()
     subtype = SAMPLE_FORMATS.get(codec.format.packed.name, "PCM_32")
     return subtype.replace("PCM", "ALAC") if name == "alac" else subtype

@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from unmask.audio.header import BITS, Header
-from unmask.core.errors import UnmaskError
+from unmask.audio import ogg, sphere
+from unmask.audio.damage import cut_short
+from unmask.audio.header import Header, quantise
+from unmask.core.errors import Tell, UnmaskError
 from unmask.core.types import Array
 
 # Given anything else, libsndfile guesses from the suffix or prints its MP3 decoder's complaints.
@@ -25,7 +27,6 @@ RIFF_LIMIT_BYTES = 2**32
 # What recorders that write to a pipe put in place of a size that they do not know yet.
 PLACEHOLDER_SIZES = frozenset({0xFFFFFFFF, 0x7FFFFFFF, 0x80000000, 0x7FFFF000, 0x7FFF0000})
 HEADER_SLACK_BYTES = 1024
-MAX_OGG_PAGE_BYTES = 65_307
 # Commands of sndfile.h that soundfile does not wrap.
 SET_ADD_PEAK_CHUNK = 0x1050
 UPDATE_HEADER_NOW = 0x1060
@@ -47,8 +48,10 @@ def probe(path: Path) -> Header | None:
         start = raw.read(12)
     if len(start) < 12 or not start.startswith(SIGNATURES) or path.suffix.lower() == ".raw":
         return None
-    if start.startswith(b"OggS") and _is_chained(path):
+    if start.startswith(b"OggS") and not ogg.has_one_stream(path):
         return None
+    if start.startswith(b"NIST"):
+        sphere.check_coding(path)
     try:
         file = _Sequential(_native_name(path))
     except soundfile.LibsndfileError:
@@ -62,6 +65,8 @@ def probe(path: Path) -> Header | None:
             )
         if _understates_length(file, size_bytes):
             return None
+        if file.format in ("OGG", "CAF") and file.channels > 2 and "PCM" not in file.subtype:
+            return None  # It would give the channels in the codec's own order, and not say so.
         _check_complete(file, path)
         return Header(
             rate_hz=file.samplerate,
@@ -73,7 +78,7 @@ def probe(path: Path) -> Header | None:
         )
 
 
-def decode(path: Path, block_samples: int) -> Iterator[Array]:
+def decode(path: Path, block_samples: int, on_damage: Tell) -> Iterator[Array]:
     """Yield float32 blocks shaped (channels, samples)."""
     try:
         with _Sequential(_native_name(path)) as file:
@@ -84,20 +89,27 @@ def decode(path: Path, block_samples: int) -> Iterator[Array]:
                     raise UnmaskError(f"{path} ends before its header says; copy or save it again")
                 left -= len(frames)
                 yield np.ascontiguousarray(frames.T)
+            is_cut = file.format == "OGG" and not ogg.has_end(path)
+            if is_cut or re.search(r"Data Size *: \d+ \(should be", file.extra_info):
+                on_damage(cut_short(path, file.frames / file.samplerate))
     except soundfile.LibsndfileError as error:
         raise UnmaskError(
             f"{path} is damaged ({error.error_string.rstrip('.')}); copy or save it again"
         ) from None
 
 
-def encode(path: Path, blocks: Iterable[Array], header: Header) -> None:
+def encode(
+    path: Path, blocks: Iterable[Array], header: Header, compression: float | None = None
+) -> None:
     """Write blocks shaped (channels, samples), which must already be within full scale."""
     name, written = _native_name(path), 0
     # Python says why a file cannot be made; libsndfile only says "System error".
     path.touch()
     try:
         with _Sequential(
-            name, "w", header.rate_hz, header.channels, header.subtype, format=header.format
+            *(name, "w", header.rate_hz, header.channels, header.subtype),
+            format=header.format,
+            compression_level=compression,
         ) as file:
             # That chunk holds the time, so the same audio would give different bytes.
             if header.format != "RF64":  # It has none, and there the command would add one.
@@ -106,7 +118,7 @@ def encode(path: Path, blocks: Iterable[Array], header: Header) -> None:
                 for tag in filter(header.tags.get, TAGS):
                     setattr(file, tag, header.tags[tag])
             for block in blocks:
-                file.write(_quantise(block, header.subtype).T)
+                file.write(quantise(block, header.subtype).T)
                 written += block.shape[-1]
             if not written:
                 file.command(UPDATE_HEADER_NOW)
@@ -132,16 +144,6 @@ def _native_name(path: Path) -> str | bytes:
     return str(path.absolute()) if os.name == "nt" else os.fsencode(path.absolute())
 
 
-def _is_chained(path: Path) -> bool:
-    """Whether an Ogg file ends in another stream than its first, where libsndfile would stop."""
-    serial = slice(14, 18)
-    with path.open("rb") as raw:
-        first_page = raw.read(serial.stop)
-        raw.seek(max(path.stat().st_size - MAX_OGG_PAGE_BYTES, 0))
-        tail = raw.read()
-    return tail[tail.rfind(b"OggS\0") :][serial] != first_page[serial]
-
-
 def _understates_length(file: soundfile.SoundFile, size_bytes: int) -> bool:
     """libsndfile stops at the stated length, which these files lack or may get wrong."""
     if file.subtype.startswith("MPEG") or file.frames == UNKNOWN_LENGTH:
@@ -156,8 +158,7 @@ def _check_complete(file: soundfile.SoundFile, path: Path) -> None:
         r"^ *(?:data|SSND|riff|Riff size) : (\d+) \(should be (\d+)\)", file.extra_info, re.M
     )
     if file.format == "NIST":  # There it ignores the stated length altogether.
-        with path.open("rb") as raw:
-            stated = re.findall(rb"sample_count -i (\d{1,30})", raw.read(1024))
+        stated = re.findall(r"^\d{1,30}$", sphere.read_fields(path).get("sample_count", ""))
         frame_bytes = path.stat().st_size // max(file.frames, 1)
         # A few corpora count the samples of all channels together.
         sizes = [
@@ -173,17 +174,6 @@ def _check_complete(file: soundfile.SoundFile, path: Path) -> None:
                 f"{path} is cut short: its header claims {claimed:,} bytes, but it holds "
                 f"{present:,}; copy it again, or save what is left from an audio editor"
             )
-
-
-def _quantise(block: Array, subtype: str) -> Array:
-    """Round to the nearest step, in the top bits of an integer. libsndfile would round down."""
-    if subtype not in BITS:
-        return block
-    bits = BITS[subtype]
-    width, precision = (16, np.float32) if bits <= 16 else (32, np.float64)
-    steps = np.rint(block * precision(2 ** (bits - 1)))
-    np.minimum(steps, 2 ** (bits - 1) - 1, out=steps)
-    return steps.astype(f"int{width}") << (width - bits)
 
 
 def _ends_at(name: str | bytes, samples: int) -> bool:

@@ -2,62 +2,102 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
 
 import numpy as np
 
+from unmask.audio.reading import BLOCK_SAMPLES, AudioFile
+from unmask.audio.resampling import Resampler
+from unmask.audio.sound import without_start
 from unmask.batch.journal import Figures
 from unmask.core.types import Array
+from unmask.stages import run_blocks
 
+Pair = tuple[Array, Array]
+"""The input and the output over the same samples, each shaped (channels, samples)."""
 MAX_SNR_DB = 60
+MAX_HELD_VALUES = 1 << 23
 
 
-class Backlog:
-    """Blocks, (channels, samples), that wait to be matched with blocks cut at other places."""
+class Originals:
+    """Gives the driver its input as often as it asks, and then sets the same beside its output.
 
-    def __init__(self) -> None:
-        self.blocks: deque[Array] = deque()
+    The newest pass is held until its output comes, to spare decoding it again. A pass that runs
+    too far ahead of any output, as a first pass does, is let go.
+    """
 
-    def match(self, other: Array) -> Iterator[tuple[Array, Array]]:
-        """Pairs of equal length, waiting audio first, until either runs out."""
-        while other.size and self.blocks:
-            block = self.blocks.popleft()
-            samples = min(block.shape[1], other.shape[1])
-            if samples < block.shape[1]:
-                self.blocks.appendleft(block[:, samples:])
-            yield block[:, :samples], other[:, :samples]
-            other = other[:, samples:]
+    def __init__(self, blocks: Callable[[], Iterator[Array]]) -> None:
+        self._blocks = blocks
+        self._held: deque[Array | None] = deque()  # None marks where holding stopped.
+
+    def replay(self) -> Iterator[Array]:
+        held = self._held = deque()
+        for block in self._blocks():
+            if not held or held[-1] is not None:
+                held.append(block if len(held) * block.size < MAX_HELD_VALUES else None)
+            yield block
+
+    def beside(self, cleaned: Iterable[Array]) -> Iterator[Pair]:
+        return ((x, y) for y, x in aligned(cleaned, self._again()))
+
+    def _again(self) -> Iterator[Array]:
+        held, samples = self._held, 0
+        while held and (block := held[0]) is not None:
+            held.popleft()
+            samples += block.shape[1]
+            yield block
+        held.append(None)
+        yield from without_start(self._blocks(), samples)
 
 
-def difference(originals: Iterable[Array], cleaned: Iterator[Array]) -> Iterator[Array]:
-    """The original minus the cleaned audio, with the original's length."""
-    backlog, lacking = Backlog(), 0
-    for original in originals:
-        lacking += original.shape[1]
-        while lacking > 0 and (block := next(cleaned, None)) is not None:
-            backlog.blocks.append(block)
-            lacking -= block.shape[1]
-        removed = original.copy()
-        for kept, part in backlog.match(removed):
-            part -= kept
-        yield removed
+def aligned(leading: Iterable[Array], other: Iterator[Array]) -> Iterator[tuple[Array, Array]]:
+    """Pieces of equal length from both, until the first ends. The other must be no shorter."""
+    rest = np.empty((0, 0))
+    for block in leading:
+        while block.size:
+            while not rest.size:
+                rest = next(other)
+            samples = min(block.shape[1], rest.shape[1])
+            yield block[:, :samples], rest[:, :samples]
+            block, rest = block[:, samples:], rest[:, samples:]
+
+
+def beside_written(
+    originals: Iterable[Array], output: AudioFile, rate_hz: int, first_sample: int
+) -> Iterator[Pair]:
+    """The input beside a written track, whose first coded sample is the input's `first_sample`."""
+    silence = np.zeros((output.channels, BLOCK_SAMPLES), np.float32)
+
+    def written() -> Iterator[Array]:
+        # Outside Ogg, Opus decodes to 48 kHz whatever it was given.
+        resampler = Resampler(output.rate_hz, rate_hz, output.channels)
+        blocks = run_blocks(resampler, output.blocks())
+        first = [next(blocks, silence)]  # Only then is its start known.
+        late = first_sample - output.timeline.lead_samples * rate_hz // output.rate_hz
+        yield from (silence[:, : late - start] for start in range(0, late, BLOCK_SAMPLES))
+        yield from without_start(chain(first, blocks, repeat(silence)), -late)
+
+    return aligned(originals, written())
 
 
 class Meter:
-    """Sums over one recording, whose input joins `backlog` before its output is measured."""
+    """Sums over one track."""
 
     def __init__(self, rate_hz: int, floor: float) -> None:
-        self.backlog = Backlog()
         self._rate_hz, self._floor = rate_hz, floor
         self._samples, self._peak, self._energy, self._kept = 0, 0.0, 0.0, 0.0
 
-    def measure(self, cleaned: Array) -> Array:
-        for x, y in self.backlog.match(cleaned):
-            self._samples += x.shape[1]
-            self._peak = max(self._peak, float(y.max()), -float(y.min()))
-            self._energy += float(np.vecdot(x, x).sum())
-            self._kept += float(np.vecdot(x, y).sum())
-        return cleaned
+    def weigh(self, pair: Pair) -> Pair:
+        """Take what the model gave, for the SNR."""
+        x, y = pair
+        self._energy += float(np.vecdot(x, x).sum())
+        self._kept += float(np.vecdot(x, y).sum())
+        return pair
+
+    def count(self, written: Array) -> None:
+        self._samples += written.shape[1]
+        self._peak = max(self._peak, float(written.max()), -float(written.min()))
 
     def figures(self) -> Figures:
         return {

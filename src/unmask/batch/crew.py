@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Condition, Lock
 
-MAX_AUTOMATIC_WORKERS = 4
+from unmask.batch.options import MAX_AUTOMATIC_JOBS
+
 # Memory grows with rate times channels. Unasked, no more than this is in hand at once.
 AUTOMATIC_SAMPLES_PER_S = 4 * 48_000
 
@@ -18,7 +19,7 @@ class Crew:
     """`jobs` recordings are computed at once. With None, as many as fit in about 400 MB."""
 
     def __init__(self, jobs: int | None) -> None:
-        self.workers = jobs or min(_cores(), MAX_AUTOMATIC_WORKERS)
+        self.workers = jobs or min(_cores(), MAX_AUTOMATIC_JOBS)
         self.stopped = False
         self.done_bytes = 0.0
         self._room = float("inf") if jobs else AUTOMATIC_SAMPLES_PER_S

@@ -4,9 +4,10 @@ import json
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 NAME = ".unmask-journal"
-Figures = dict[str, float | None]
+Figures = dict[str, Any]
 
 
 class Journal:

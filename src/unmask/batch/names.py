@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, count
 from pathlib import Path
 
-RESIDUAL_SUFFIX = ".residual.wav"
+
+def residual_suffix(track: int) -> str:
+    return f".track{track + 1}.residual.wav" if track else ".residual.wav"
 
 
 class Names:

@@ -6,17 +6,48 @@ from typing import Literal
 
 from unmask.core.errors import UnmaskError
 
+Status = Literal["cleaned", "skipped", "planned", "passed_over", "failed"]
+
+
+@dataclass(frozen=True)
+class TrackResult:
+    """The figures of one audio track, which mean what they do in `FileResult`."""
+
+    residual: Path | None = None
+    duration_s: float | None = None
+    snr_db: float | None = None
+    peak_dbfs: float | None = None
+    clipped_samples: int | None = None
+
 
 @dataclass(frozen=True)
 class FileResult:
-    """A file is "skipped" if an earlier run finished it; its figures are then that run's.
+    """What `enhance_files` did with one file.
 
-    `snr_db` estimates the input's SNR, and is None if nothing was removed. `peak_dbfs` is the
-    output's before any clipping, and is None for silence.
+    Attributes:
+        input, output: The file read and the file written.
+        status: "cleaned"; "skipped" if an earlier run finished it, whose figures it then has;
+            "planned" in a dry run; "passed_over" for a media file in a folder that has no sound or
+            is of a kind that is not read; or "failed".
+        residual: What was removed from the first audio track, if that was asked for.
+        duration_s: The decoded length of the longest track.
+        snr_db: The estimated SNR of the input's noisiest track; None if nothing was removed.
+        peak_dbfs: The output's peak before any clipping; None for silence.
+        clipped_samples: How many samples were held at full scale.
+        error: Why the file failed.
+        dropped: Names for what the input has and the output's format cannot hold.
+        warnings: That the input is cut short or damaged, for example, or why it was passed over.
+        tracks: The figures of each audio track.
+        report, labels: The job's page, and this file's moments as an Audacity label file.
+
+    Example:
+        >>> (result,) = unmask.enhance_files("missing.wav", "cleaned.wav")
+        >>> result.status, result.error
+        ('failed', 'missing.wav does not exist; name an audio file')
     """
 
     input: Path
-    status: Literal["cleaned", "skipped", "failed"]
+    status: Status
     output: Path | None = None
     residual: Path | None = None
     duration_s: float | None = None
@@ -24,6 +55,15 @@ class FileResult:
     peak_dbfs: float | None = None
     clipped_samples: int | None = None
     error: str | None = None
+    dropped: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    tracks: tuple[TrackResult, ...] = ()
+    report: Path | None = None
+    labels: Path | None = None
+
+
+def passed_over(path: Path, message: str) -> FileResult:
+    return FileResult(path, "passed_over", warnings=(message,))
 
 
 def failure(path: Path, error: Exception) -> FileResult:

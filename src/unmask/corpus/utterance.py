@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from unmask.audio.arrays import as_audio, check_rate
+from unmask.audio.damage import refuse
 from unmask.audio.reading import BLOCK_SAMPLES, AudioFile
 from unmask.audio.resampling import Resampler
 from unmask.core.errors import Tell, UnmaskError, warn
@@ -74,7 +75,7 @@ class Utterance:
             x, rate_hz = self.audio
             starts = range(0, x.shape[1], BLOCK_SAMPLES)
             return rate_hz, (as_audio(x[:, at : at + BLOCK_SAMPLES], self.name) for at in starts)
-        file = AudioFile(self.path)
+        file = AudioFile(self.path, on_damage=refuse)
         return file.rate_hz, file.blocks()
 
 

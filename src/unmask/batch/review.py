@@ -1,0 +1,195 @@
+"""A job's report: a page, and beside it a data file and a label file for each recording.
+
+The page loads a recording's data only when it is opened, so it stays light with many files. The
+data is a script, since a page opened from the disk may load nothing else.
+"""
+
+import base64
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from unmask.audio.resampling import resample
+from unmask.batch.observer import Moment, Observer, band_edges
+from unmask.batch.plan import Plan, Task
+from unmask.batch.ranges import label_text
+from unmask.batch.result import FileResult
+from unmask.core.files import check_folder, check_output
+from unmask.core.types import Array, Row
+
+MARK = b'<meta name="generator" content="unmask enhance">'
+RANGE_DB = 80
+MAX_CLIP_RATE_HZ = 48_000
+TICKS_HZ = (500, 2000, 4000, 8000, 16000, 32000, 64000)
+
+
+class Review:
+    """Refuses at once to put the page over a file that is not an earlier report."""
+
+    def __init__(self, plan: Plan, overwrite: bool) -> None:
+        self._plan, self._page = plan, plan.report
+        self._folder = plan.report.with_name(f"{plan.report.stem}_files")
+        self._summaries: dict[Path, Row] = {}
+        check_output(self._page, overwrite=overwrite or _is_report(self._page))
+        check_folder(self._folder)
+
+    def add(self, task: Task, origin: str, observers: Sequence[Observer]) -> None:
+        tracks = [_track(observer) for observer in observers]
+        moments = sorted(
+            (moment["start_s"], moment["end_s"], moment["removed_db"], number)
+            for number, track in enumerate(tracks, 1)
+            for moment in track["moments"]
+        )
+        text = label_text(
+            (start_s, end_s, f"removed {db:+.0f} dB" + f" from track {number}" * (len(tracks) > 1))
+            for start_s, end_s, db, number in moments
+        )
+        script = self._script(task)
+        summary = {
+            "origin": origin,
+            "title": task.tracks[0].header.tags.get("title", "")[:200],
+            "removed_db": max((moment[2] for moment in moments), default=None),
+            "labels": self._write_labels(task, text, _last_line(script)),
+            "label_text": text,
+        }
+        script.parent.mkdir(parents=True, exist_ok=True)
+        # The summary comes last, so a file that was cut short has none and is made again.
+        script.write_bytes(
+            b"recording(%b);\n//%b" % (_json([script.stem, tracks]), json.dumps(summary).encode())
+        )
+        self._summaries[task.output] = summary
+
+    def recall(self, task: Task, origin: str) -> bool:
+        """Use what an earlier run made of the same input and settings, if that is still there."""
+        summary = _last_line(self._script(task))
+        if summary.get("origin") != origin or not (self._folder / summary["labels"]).exists():
+            return False
+        self._summaries[task.output] = summary
+        return True
+
+    def labels(self, task: Task) -> Path:
+        return self._folder / self._summaries[task.output]["labels"]
+
+    def write(self, results: Sequence[FileResult]) -> None:
+        from unmask.reports.pages import write_page
+
+        tasks = {task.output: task for task in self._plan.tasks}
+        rows = [
+            {
+                "result": result,
+                "name": self._name(result.output),
+                "removed_db": self._summaries[result.output]["removed_db"],
+                "script": self._address(self._script(tasks[result.output])),
+                "key": self._script(tasks[result.output]).stem,
+                "title": self._summaries[result.output]["title"],
+                "output": self._address(result.output),
+                "labels": self._address(result.labels),
+            }
+            for result in results
+            if result.output and result.labels
+        ]
+        rows.sort(key=_urgency)
+        others = [result for result in results if not result.output]
+        write_page(self._page, "cleaning.html", rows=rows, others=others, range_db=RANGE_DB)
+
+    def _write_labels(self, task: Task, text: str, earlier: Row) -> str:
+        """Under the first name that holds nothing of the user's, who may have edited one."""
+        for number in count(1):
+            name = f"labels/{self._name(task.output)}{f'-{number}' * (number > 1)}.txt"
+            if len(os.fsencode(Path(name).name)) > 255:
+                name = f"labels/{self._script(task).stem}-{number}.txt"
+            path = self._folder / name
+            if not path.exists():
+                break
+            found = path.read_bytes().decode(errors="replace")
+            is_ours = found == earlier.get("label_text") and not self._plan.is_protected(path)
+            if found == text or is_ours:
+                break
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        return name
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._page.parent).as_posix()
+
+    def _address(self, path: Path) -> str:
+        return "./" + quote(os.fsencode(self._name(path)))
+
+    def _script(self, task: Task) -> Path:
+        key = sha256(os.fsencode(self._name(task.output))).hexdigest()[:16]
+        return self._folder / "data" / f"{key}.js"
+
+
+def _urgency(row: Row) -> tuple[bool, float]:
+    """Files with a warning come first, and then those that lost the loudest moment."""
+    removed_db = row["removed_db"]
+    return not row["result"].warnings, np.inf if removed_db is None else -removed_db
+
+
+def _track(observer: Observer) -> Row:
+    power, moments = observer.finish()
+    top = max(float(power.max(initial=0)), 1e-30)
+    edges_hz = band_edges(observer.frame, observer.rate_hz) * observer.rate_hz / observer.frame
+    heights = np.interp(TICKS_HZ, edges_hz, np.linspace(0, 1, len(edges_hz))).round(3)
+    return {
+        "duration_s": observer.samples / observer.rate_hz,
+        "channels": observer.channels,
+        "bands": power.shape[2],
+        "ticks": [[hz, at] for hz, at in zip(TICKS_HZ, heights, strict=True) if at < 0.96],
+        "pictures": _pictures(power, top),
+        "moments": [_moment(observer, moment, top) for moment in moments],
+    }
+
+
+def _moment(observer: Observer, moment: Moment, top: float) -> Row:
+    rate_hz = min(observer.rate_hz, MAX_CLIP_RATE_HZ)
+    sound = resample(moment.sound, observer.rate_hz, rate_hz)
+    step = max(float(sound.max(initial=0)), -float(sound.min(initial=0)), 1e-20) / 32767
+    return {
+        "start_s": moment.start / observer.rate_hz,
+        "end_s": (moment.start + moment.sound.shape[1]) / observer.rate_hz,
+        "removed_db": observer.removed_db(moment),
+        "channel": moment.channel + 1,
+        "pictures": _pictures(observer.power(moment.sound[:, None]), top),
+        "rate_hz": rate_hz,
+        "step": step,
+        "sounds": [one.tobytes() for one in np.rint(sound / step).astype("<i2")],
+    }
+
+
+def _pictures(power: Array, top: float) -> list[bytes]:
+    """Before and after on one scale, as a byte for each band of each column."""
+    level_db = 10 * np.log10(np.maximum(power / np.float32(top), np.float32(1e-20)))
+    shades = (255 * (1 + level_db / RANGE_DB)).clip(0, 255).astype(np.uint8)
+    return [one.tobytes() for one in shades]
+
+
+def _json(value: Any) -> bytes:
+    """JSON with bytes in Base64, which is spared the search for characters to escape."""
+    if isinstance(value, bytes):
+        return b'"%b"' % base64.b64encode(value)
+    if isinstance(value, dict):
+        return b"{%b}" % b",".join(b'"%b":%b' % (key.encode(), _json(value[key])) for key in value)
+    if isinstance(value, list) and not isinstance(next(iter(value), 0), int):
+        return b"[%b]" % b",".join(map(_json, value))
+    return json.dumps(value).encode()
+
+
+def _last_line(script: Path) -> Row:
+    with suppress(OSError, ValueError):
+        return dict(json.loads(script.read_bytes().rpartition(b"\n//")[2]))
+    return {}
+
+
+def _is_report(page: Path) -> bool:
+    with suppress(OSError), page.open("rb") as raw:
+        return MARK in raw.read(1 << 16)
+    return False
