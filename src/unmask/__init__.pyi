@@ -23,6 +23,8 @@ from .filterbanks.mel_synthesis import MelSynthesis as MelSynthesis
 from .filterbanks.stft import Stft as Stft
 from .filterbanks.vocoder import vocode as vocode
 from .listening.making.stimuli import make_stimuli as make_stimuli
+from .listening.making.stimuli import rebuild_stimuli as rebuild_stimuli
+from .listening.making.stimuli import write_mixtures as write_mixtures
 from .listening.scoring.results import listening_results as listening_results
 from .masks.ideal import ideal_binary_mask as ideal_binary_mask
 from .masks.ideal import ideal_ratio_mask as ideal_ratio_mask

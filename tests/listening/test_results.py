@@ -8,9 +8,15 @@ from scipy.special import expit
 from scipy.stats import binom, sem, t
 
 import unmask
+from unmask import UnmaskError
 from unmask.listening.answers import Answer, Listener
-from unmask.listening.running.session import Sessions
-from unmask.listening.scoring.psychometric import find_threshold, fit_curve, jackknife_reach
+from unmask.listening.scoring.psychometric import (
+    Curve,
+    ceiling_slack_db,
+    find_threshold,
+    fit_curve,
+    jackknife_reach,
+)
 from unmask.listening.simulation import simulate_listeners
 from unmask.listening.stimulus_set import StimulusSet
 from unmask.listening.words import words
@@ -20,7 +26,7 @@ TOTAL = np.full(5, 100.0)
 
 
 def table(path):
-    with path.open(newline="", encoding="utf-8") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -130,15 +136,12 @@ def test_simulated_results_say_so_everywhere(cli, full_set, tmp_path):
     assert "no answers" in cli("results", full_set.folder).stderr
 
 
-def test_typed_answers_stay_text_and_only_heard_test_sentences_count(cli, small_set):
+def test_typed_answers_stay_text_and_only_heard_test_sentences_count(cli, small_set, sit):
     stimuli = StimulusSet(small_set)
-    sessions, key = Sessions(stimuli), stimuli.answer_key()
+    key = stimuli.answer_key()
     right = [key[one.sentence] for one in stimuli.lists[1]]
     typed = ["practice", right[0].upper(), "=1+1", "<script>alert(1)</script>", right[3]]
-    sessions.set_level("p1", 0)
-    for trial, text in enumerate(typed):
-        sessions.play("p1", trial)
-        sessions.answer("p1", trial, text, interrupted=trial == 4)
+    sit(small_set, "p1", typed, interrupted=[4])
     result = cli("results", small_set)
     assert "1 sentence(s) were interrupted" in result.stderr and "over sentences" in result.stdout
     trials = table(small_set / "results/trials.csv")
@@ -147,3 +150,70 @@ def test_typed_answers_stay_text_and_only_heard_test_sentences_count(cli, small_
     assert sum(int(row["trials"]) for row in table(small_set / "results/conditions.csv")) == 3
     page = (small_set / "results/report.html").read_text("utf-8")
     assert "<script" not in page and "&lt;script&gt;" in page and "No person" not in page
+
+
+@pytest.mark.parametrize("ceiling", [1, 0.9])
+@pytest.mark.parametrize("snrs_db", [[-8, 0], [-20, -8, 0], [-8, -4]])
+def test_few_snrs_give_an_unbiased_threshold_or_say_how_far_off_it_may_be(snrs_db, ceiling):
+    x, total = np.array(snrs_db, float), np.full(len(snrs_db), 1000)
+    truth = Curve(-5, 0.55, ceiling)
+    found = find_threshold(x, np.round(total * truth(x)), total)
+    slack_db = ceiling_slack_db(found.curve, x, np.round(total * truth(x)), total)
+    assert found.srt_db == pytest.approx(truth.threshold, abs=0.05 if ceiling == 1 else slack_db)
+
+
+def test_simulated_listeners_at_two_snrs_give_their_threshold(make, tmp_path):
+    stimuli = make(tmp_path, snrs_db=[-8, 0], sentences=20)
+    results = unmask.listening_results(stimuli, simulate_listeners(stimuli, 60, -5))
+    (row,) = results.thresholds
+    assert row["srt_db"] == pytest.approx(-5, abs=0.25)
+    assert (
+        row["srt_low_db"] < -5 < row["srt_high_db"] and "two SNRs cannot show" in results.notes[0]
+    )
+
+
+def test_a_leap_over_a_wide_gap_has_no_number():
+    found = find_threshold(np.array([-12.0, 8]), np.array([2, 100]), TOTAL[:2])
+    assert (found.status, isnan(found.srt_db)) == ("between -12 and 8 dB", True)
+
+
+@pytest.mark.parametrize("count", [2, 6])
+def test_a_listener_who_types_nothing_is_flagged_and_moves_nothing(full_set, tmp_path, count):
+    *others, idle = listeners = simulate_listeners(full_set, count)
+    idle.answers = dict.fromkeys(idle.answers, Answer(" "))
+    results, without = (unmask.listening_results(full_set, own) for own in (listeners, others))
+    np.testing.assert_equal(results.thresholds, without.thresholds)
+    assert [row["flag"] for row in results.scores] == [""] * len(others) + ["typed no words"]
+    assert f"{idle.code} typed no words, and is not in" in results.notes[0]
+    assert all(30 < row["percent"] < 80 for row in results.scores[:-1])
+
+
+def test_odd_listeners_are_flagged_and_can_be_excluded(full_set):
+    *others, poor, absent = listeners = simulate_listeners(full_set, 6)
+    poor.answers = {n: Answer(one.text if n % 4 == 0 else "") for n, one in poor.answers.items()}
+    absent.answers = dict.fromkeys(absent.answers, Answer("asdf"))
+    flags = [row["flag"] for row in unmask.listening_results(full_set, listeners).scores]
+    assert flags == [""] * 4 + ["far below the others", "almost no word right"]
+    results = unmask.listening_results(full_set, listeners, exclude=[poor.code, absent.code])
+    np.testing.assert_equal(
+        results.thresholds, unmask.listening_results(full_set, others).thresholds
+    )
+    for row in unmask.listening_results(full_set, [others[0], absent]).thresholds:
+        assert isnan(row["srt_low_db"])
+    with pytest.raises(UnmaskError, match="no listener 'x'"):
+        unmask.listening_results(full_set, listeners, exclude=["x"])
+
+
+def test_codes_that_look_alike_are_named(small_set, sit):
+    for code in "m3", "m03", "m30":
+        sit(small_set, code, ["", "a"])
+    assert "m03 and m3 look alike" in " ".join(unmask.listening_results(small_set).notes)
+
+
+def test_results_never_replace_a_table_that_was_changed(cli, small_set, sit):
+    sit(small_set, "p1", ["", "a"])
+    assert cli("results", small_set).returncode == 0
+    assert cli("results", small_set, "--overwrite").returncode == 0
+    (small_set / "results/trials.csv").write_text("my marks")
+    assert "has changed" in cli("results", small_set, "--overwrite").stderr
+    assert (small_set / "results/trials.csv").read_text() == "my marks"

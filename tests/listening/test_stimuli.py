@@ -11,11 +11,10 @@ from hypothesis import strategies as st
 
 import unmask
 from unmask import UnmaskError
+from unmask.core.errors import UnmaskWarning
 from unmask.corpus.speech import find_speech
 from unmask.listening.design import Design
 from unmask.listening.making.lists import counterbalance
-from unmask.listening.running.session import Sessions
-from unmask.listening.stimulus_set import StimulusSet
 from unmask.models.record import noise_fingerprints, speech_record
 
 RATE_HZ, MARGIN = 16000, 8000
@@ -130,6 +129,17 @@ def test_the_command_has_four_treatments_and_takes_several_noises(
         (["--sentences", 30], "gives 22 sentence(s), too few"),
         (["--max-words", 2], "22 recording(s) of over 2 words"),
         (["--sentences", 10**6], "the limits are"),
+        (["--snr-range", 4, -4, 2], "--snr-range takes"),
+        (["--adaptive", "--snr", 0], "at least three"),
+        (["--start-snr", 3], "only an adaptive test"),
+        (["--fixed-level", "both"], "speech or noise"),
+        (["--treatment", "ideal:misses=20"], "20 % is 0.2"),
+        (["--treatment", "ideal:floor=0,5"], "with a decimal point"),
+        (["--treatment", "ideal:bands=many"], "give a number"),
+        (["--treatment", "quiet:floor=0"], "takes no options"),
+        (["--treatment", "ideal=quiet"], "share the name"),
+        (["--treatment", "quiet+vocoder:maxima=9"], "maxima=9"),
+        (["--treatment", "absent/"], "--mixtures-only"),
         (["--rebuild", "set"], "every setting"),
     ],
 )
@@ -201,20 +211,22 @@ def test_without_transcripts_the_key_can_be_typed_later(corpus, tmp_path):
     assert stimuli.answer_key() == {"s001": "One", "s002": "Two"}
 
 
-def test_nothing_is_replaced_unasked_and_answers_never(make, corpus, small_set, tmp_path):
+def test_nothing_is_replaced_unasked_and_answers_never(make, corpus, small_set, tmp_path, sit):
     with pytest.raises(UnmaskError, match="--overwrite"):
         make(small_set)
-    (small_set / "notes.txt").write_text("mine")
+    mine = [small_set / "notes.txt", small_set / "stimuli/mine.wav"]
+    for path in mine:
+        path.write_text("mine")
     make(small_set, overwrite=True, sentences=2)
-    assert len(list((small_set / "stimuli").iterdir())) == 3
-    assert (small_set / "notes.txt").exists()
-    Sessions(StimulusSet(small_set)).set_level("p1", -10)
+    assert len(list((small_set / "stimuli").iterdir())) == 3 + 1
+    assert all(path.exists() for path in mine)
+    sit(small_set, "p1")
     with pytest.raises(UnmaskError, match="answers"):
         make(small_set, overwrite=True)
     with pytest.raises(UnmaskError, match="overlaps the input"):
         make(corpus / "speech/set")
-    (tmp_path / "stimuli").mkdir()
-    with pytest.raises(UnmaskError, match="is not a set"):
+    (tmp_path / "manifest.csv").write_text("mine")
+    with pytest.raises(UnmaskError, match="was not written by"):
         make(tmp_path, overwrite=True)
 
 
@@ -228,3 +240,79 @@ def test_stopping_half_way_leaves_the_old_set(corpus, small_set):
     with pytest.raises(KeyboardInterrupt):
         unmask.make_stimuli(*arguments, design=design, overwrite=True, progress=interrupt)
     assert contents(small_set) == before
+
+
+def test_the_noise_can_be_the_one_whose_level_is_fixed(make, tmp_path):
+    choices = {"snrs_db": [-6, 6], "treatments": ["unprocessed", "quiet"], "sentences": 1}
+    stimuli = make(tmp_path, fixed_level="noise", **choices)
+    calibration_db = db(soundfile.read(tmp_path / "calibration.wav")[0])
+    low, low_speech, high, high_speech = (sound(stimuli, one) for one in stimuli.stimuli)
+    assert not low_speech[:MARGIN].any()
+    assert db(high_speech) - db(low_speech) == pytest.approx(12, abs=0.01)
+    assert low - low_speech == pytest.approx(high - high_speech, abs=1e-6)
+    assert db((low - low_speech)[MARGIN:-MARGIN]) == pytest.approx(calibration_db, abs=0.01)
+    assert db(high_speech[MARGIN:-MARGIN]) == pytest.approx(calibration_db + 6, abs=1)
+
+
+def test_arrays_serve_as_speech_and_noise_and_are_kept_for_rebuilding(corpus, tmp_path):
+    speech = [soundfile.read(path) for path in sorted(corpus.glob("speech/ann/*"))[:2]]
+    noises = [soundfile.read(corpus / "steady.wav"), corpus / "pulsing.wav"]
+    design = Design([0], ["unprocessed"], practice=0)
+    stimuli = unmask.make_stimuli(
+        speech, noises, tmp_path / "a", transcripts=["One", "Two"], design=design
+    )
+    key = stimuli.answer_key()
+    assert {one.file: key[one.name] for one in stimuli.plan.sentences} == {
+        "array-1": "One",
+        "array-2": "Two",
+    }
+    assert [noise.name for noise in stimuli.plan.noises] == ["array", "pulsing"]
+    assert unmask.rebuild_stimuli(tmp_path / "a", tmp_path / "b")[1] == []
+
+
+def test_bad_recordings_are_named_and_passed_over(corpus, tmp_path):
+    speech = shutil.copytree(corpus / "speech/ann", tmp_path / "speech")
+    (speech / "00.wav").write_bytes((speech / "00.wav").read_bytes()[:40_000])
+    (speech / "02.wav").write_text("no sound")
+    soundfile.write(speech / "04.wav", np.zeros(RATE_HZ), RATE_HZ)
+    soundfile.write(speech / "06.wav", np.full(RATE_HZ, np.nan), RATE_HZ, "FLOAT")
+    design = Design([0], ["unprocessed"], practice=0)
+    arguments = speech, corpus / "steady.wav", tmp_path / "set"
+    plan = unmask.make_stimuli(*arguments, transcripts=corpus / "text.csv", design=design).plan
+    assert len(plan.sentences) == 11 - 4
+    assert all(f"{number:02d}.wav" in " ".join(plan.notes) for number in (0, 2, 4, 6))
+
+
+def test_overwriting_keeps_typed_transcripts_or_is_refused(corpus, tmp_path):
+    def make(snrs_db, sentences, seed=0):
+        design = Design(snrs_db, ["unprocessed"], sentences, practice=0, seed=seed)
+        inputs = corpus / "speech", corpus / "steady.wav"
+        return unmask.make_stimuli(*inputs, tmp_path, design=design, overwrite=True)
+
+    first, table = make([0], 2), tmp_path / "transcripts.csv"
+    typed = "file;transcript;checked by\ns001;Café one;me\ns002;Two;me"
+    table.write_text(typed, "utf-16")
+    with pytest.warns(UnmaskWarning, match="kept as it is"):
+        assert len(make([0, 5], 2).stimuli) == 4
+    with pytest.raises(UnmaskError, match="no place for"):
+        make([0], 4)
+    assert table.read_text("utf-16") == typed
+    table.write_text("file;transcript\ns001;Café one\ns002;Two", "utf-16")
+    with pytest.raises(UnmaskError, match="no place for"):
+        make([0], 1)
+    with pytest.warns(UnmaskWarning, match="2 typed"):
+        more = make([0], 4)
+    rows = csv.DictReader(table.read_text("utf-8-sig").splitlines())
+    texts = {
+        one.file: row["transcript"] for one, row in zip(more.plan.sentences, rows, strict=True)
+    }
+    assert [texts[one.file] for one in first.plan.sentences] == ["Café one", "Two"]
+
+
+def test_a_set_in_use_is_not_replaced_or_served_twice(make, small_set, serving):
+    with serving(small_set):
+        with pytest.raises(UnmaskError, match="another run"):
+            make(small_set, overwrite=True)
+        with pytest.raises(UnmaskError, match="in use by another"), serving(small_set):
+            pass
+    make(small_set, overwrite=True)

@@ -7,6 +7,17 @@ from typer import Argument, Option
 
 from unmask.cli.common import OutputFolder, Overwrite, print_notes, progress_bar
 from unmask.core.errors import UnmaskError
+from unmask.listening import design as usual
+from unmask.listening.design import Design
+
+_MAX_SNRS = 1000
+_LADDER = usual.ADAPTIVE_SNRS_DB
+
+
+def _default(help_text: str, value: object) -> str:
+    """Options are None unless typed, so that --rebuild can refuse them. `Design` has the values."""
+    shown = ", ".join(map(str, value)) if isinstance(value, tuple) else value
+    return f"{help_text}  [default: {shown}]"
 
 
 def stimuli(
@@ -30,31 +41,70 @@ def stimuli(
     ] = None,
     snr: Annotated[
         list[float] | None,
-        Option(metavar="DB", help="An SNR; repeat for several.  [default: -12, -8, -4, 0, 4]"),
+        Option(metavar="DB", help=_default("An SNR; repeat for several.", usual.FIXED_SNRS_DB)),
+    ] = None,
+    snr_range: Annotated[
+        tuple[float, float, float] | None,
+        Option(
+            metavar="LOW HIGH STEP",
+            help="Evenly spaced SNRs.  "
+            f"[with --adaptive: {_LADDER[0]} {_LADDER[-1]} {_LADDER.step}]",
+        ),
     ] = None,
     treatment: Annotated[
         list[str] | None,
         Option(
-            metavar="NAME",
-            help="unprocessed, ideal, ideal-ratio, or a model's name or file; repeat for several."
-            "  [default: unprocessed, logmmse, general, ideal]",
+            metavar="[NAME=]WHAT",
+            help=_default("One of those above; repeat for several.", Design.treatments),
+        ),
+    ] = None,
+    adaptive: Annotated[
+        bool,
+        Option(
+            "--adaptive", help="Let the SNR follow the listener, in a track for each condition."
+        ),
+    ] = False,
+    start_snr: Annotated[
+        float | None,
+        Option(metavar="DB", help=_default("Where each track begins.", Design.start_snr_db)),
+    ] = None,
+    fixed_level: Annotated[
+        str | None,
+        Option(
+            metavar="|".join(usual.FIXED_LEVELS),
+            help=_default("What keeps its level as the SNR changes.", Design.fixed_level),
         ),
     ] = None,
     sentences: Annotated[
-        int | None, Option(min=1, metavar="N", help="Test sentences.  [default: all, up to 120]")
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help=_default(
+                "Test sentences.",
+                f"all, up to {usual.USUAL_SENTENCES}, or up to {usual.TRACK_SENTENCES} a track",
+            ),
+        ),
     ] = None,
     practice: Annotated[
-        int | None, Option(min=0, metavar="N", help="Further ones for practice.  [default: 4]")
+        int | None,
+        Option(min=0, metavar="N", help=_default("Further ones for practice.", Design.practice)),
     ] = None,
     max_words: Annotated[
-        int | None, Option(min=1, metavar="N", help="Leave out longer sentences.  [default: 20]")
+        int | None,
+        Option(min=1, metavar="N", help=_default("Leave out longer sentences.", Design.max_words)),
     ] = None,
     rate: Annotated[
-        int | None, Option(metavar="HZ", help="Sample rate.  [default: the inputs' lowest]")
+        int | None, Option(metavar="HZ", help=_default("Sample rate.", "the inputs' lowest"))
     ] = None,
     seed: Annotated[
-        int | None, Option(min=0, metavar="N", help="Seed of every random choice.  [default: 0]")
+        int | None,
+        Option(min=0, metavar="N", help=_default("Seed of every random choice.", Design.seed)),
     ] = None,
+    mixtures_only: Annotated[
+        bool,
+        Option("--mixtures-only", help="Write just the mixtures, to be processed elsewhere."),
+    ] = False,
     rebuild: Annotated[
         Path | None, Option(metavar="SET", help="Make this set again from its saved settings.")
     ] = None,
@@ -71,14 +121,34 @@ def stimuli(
     Writes every sentence in every noise, at every SNR, with every treatment, under blinded names,
     and lists them in manifest.csv. Uses the second half of each noise, and leaves out talkers that
     a model was trained on. Next: `unmask listen SET`.
-    """
-    from unmask.listening.design import Design
-    from unmask.listening.making.stimuli import make_stimuli, rebuild_stimuli
 
-    choices: dict[str, Any] = {"snrs_db": snr, "treatments": treatment, "sentences": sentences}
-    choices |= {"practice": practice, "max_words": max_words, "rate_hz": rate, "seed": seed}
+    \b
+    unprocessed, quiet  the mixture, or the speech alone
+    ideal               a binary mask; ideal:criterion_db=-10,bands=16,window_ms=20,floor=0
+                        or, with errors, ideal:misses=0.2,false_alarms=0.1
+    ideal-ratio         a ratio mask; all-ones keeps every unit
+    general             any model's name or file
+    processed/          a folder with the files of --mixtures-only, processed elsewhere;
+                        processed/:gain_db=-6 or processed/:match_level=yes
+    general+vocoder     any of these through a cochlear-implant vocoder;
+                        +vocoder:channels=22,maxima=8,carrier=tone
+    """
+    from unmask.listening.making.stimuli import make_stimuli, rebuild_stimuli, write_mixtures
+
+    choices: dict[str, Any] = {
+        "snrs_db": [*(snr or []), *(_spaced(*snr_range) if snr_range else [])] or None,
+        "treatments": treatment,
+        "sentences": sentences,
+        "practice": practice,
+        "max_words": max_words,
+        "rate_hz": rate,
+        "seed": seed,
+        "adaptive": adaptive or None,
+        "start_snr_db": start_snr,
+        "fixed_level": fixed_level and fixed_level.lower(),
+    }
     choices = {name: value for name, value in choices.items() if value is not None}
-    how: dict[str, Any] = {"workers": workers, "overwrite": overwrite, "progress": progress_bar}
+    how: dict[str, Any] = {"overwrite": overwrite, "progress": progress_bar}
     for path in more_noises or []:
         if not (noise and path.exists()):
             raise UnmaskError(
@@ -86,16 +156,25 @@ def stimuli(
                 "repeat other options, as in --snr 0 --snr 5"
             )
     if rebuild:
-        if choices or speech or noise or transcripts:
+        if choices or speech or noise or transcripts or mixtures_only:
             raise UnmaskError("--rebuild takes every setting from the set; give only -o with it")
-        made, differing = rebuild_stimuli(rebuild, output, **how)
+        made, differing = rebuild_stimuli(rebuild, output, workers=workers, **how)
         if differing:
             print_notes([f"{len(differing)} file(s) do not match the checksums in {rebuild}"])
         else:
             print(f"Every stimulus matches its checksum in {rebuild}")
     elif speech and noise:
-        noises, design = noise + (more_noises or []), Design(**choices)
-        made = make_stimuli(speech, noises, output, transcripts=transcripts, design=design, **how)
+        noises = noise + (more_noises or [])
+        how |= {"transcripts": transcripts, "design": Design(**choices)}
+        if mixtures_only:
+            rows = write_mixtures(speech, noises, output, **how)
+            print(
+                f"Wrote {len(rows):,} mixtures to {output}. Process each into another folder under "
+                "the same name. Then run this again without --mixtures-only, with that folder as a "
+                "--treatment."
+            )
+            return
+        made = make_stimuli(speech, noises, output, workers=workers, **how)
     else:
         raise UnmaskError("give --speech and --noise, or --rebuild")
     plan = made.plan
@@ -105,3 +184,10 @@ def stimuli(
         f"{len(plan.noises)} noise(s) x {len(plan.snrs_db)} SNR(s) x {len(plan.treatments)} "
         f"treatment(s), in {len(made.lists)} list(s), and {len(plan.practice)} for practice"
     )
+
+
+def _spaced(low_db: float, high_db: float, step_db: float) -> list[float]:
+    if not (0 < step_db <= high_db - low_db <= _MAX_SNRS * step_db < float("inf")):
+        raise UnmaskError("--snr-range takes the lowest SNR, the highest and a step, as in -12 4 2")
+    count = int((high_db - low_db) / step_db + 1e-9) + 1
+    return [round(low_db + number * step_db, 6) for number in range(count)]

@@ -1,190 +1,82 @@
-"""From speech, noise and models to the plan of a fair experiment."""
+"""The experimenter's choices. The command takes its defaults from here, so it imports little."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING
 
-from unmask.audio.arrays import check_rate
-from unmask.audio.reading import AudioFile, find_audio
 from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike
-from unmask.corpus.mixing import check_mixing
-from unmask.corpus.speech import Utterance, find_speech
-from unmask.listening.making.selection import Selection
-from unmask.listening.plan import UNPROCESSED, Item, Masker, Plan
-from unmask.listening.transcripts import find_transcripts
-from unmask.listening.treatments import label, name_treatments
-from unmask.models.model import Model
-from unmask.models.record import (
-    has_heard_whole,
-    noise_fingerprints,
-    noise_records,
-    unheard_speech,
-)
 
+if TYPE_CHECKING:
+    from unmask.listening.treatments import Treatment
+
+FIXED_SNRS_DB = (-12, -8, -4, 0, 4)
+ADAPTIVE_SNRS_DB = range(-20, 21, 2)
 USUAL_SENTENCES = 120
-MAX_STIMULI = 200_000
-MAX_CONDITIONS = 1_000
+TRACK_SENTENCES = 20
+FIXED_LEVELS = "speech", "noise"
+SIMULATED_SRT_DB = -5.0
+PORT = 8765
 
 
 @dataclass(frozen=True)
 class Design:
-    """The experimenter's choices.
+    """What a listening test compares, and how.
 
-    A treatment is "unprocessed", "ideal", "ideal-ratio", a shipped model's name or a model file.
-    `sentences` is by default as many as there are, up to 120; `practice` ones come on top.
-    `rate_hz` is by default the lowest among the speech and noise.
+    `snrs_db` are the SNRs to make: by default -12 to 4 dB in steps of 4 or, if `adaptive`, -20 to
+    20 dB in steps of 2. An adaptive test has a track for each noise and treatment, which begins at
+    `start_snr_db` and then follows the listener's words correct among those SNRs.
+
+    `treatments` maps names to treatments, or lists treatments to be named after themselves. Each
+    is a built-in's name, a model or its file, a function `f(x, rate_hz)` that gives audio shaped
+    (samples,) like `x`, or an object from `unmask.listening.treatments`.
+
+    `fixed_level` says whether the "speech" or the "noise" stays at the calibration noise's level.
+    `sentences` is by default as many as there are, up to 120, or up to 20 a track; `practice` ones
+    come on top. Sentences of over `max_words` are left out. `rate_hz` is by default the lowest
+    among the speech and noise. `seed` decides every random choice.
+
+    >>> design = Design(treatments={"plain": "unprocessed", "half": lambda x, rate_hz: x / 2})
+    >>> design.tested_snrs_db
+    [-12.0, -8.0, -4.0, 0.0, 4.0]
     """
 
-    snrs_db: Sequence[float] = (-12, -8, -4, 0, 4)
-    treatments: Sequence[PathLike] = (UNPROCESSED, "logmmse", "general", "ideal")
+    snrs_db: Sequence[float] | None = None
+    treatments: "Mapping[str, Treatment] | Sequence[Treatment]" = (
+        "unprocessed",
+        "logmmse",
+        "general",
+        "ideal",
+    )
     sentences: int | None = None
     practice: int = 4
     max_words: int = 20
     rate_hz: int | None = None
     seed: int = 0
+    adaptive: bool = False
+    start_snr_db: float = 0.0
+    fixed_level: str = "speech"
 
     def __post_init__(self) -> None:
-        for snr_db in self.snrs_db:
+        from unmask.corpus.mixing import check_mixing
+
+        for snr_db in *self.tested_snrs_db, self.start_snr_db:
             check_mixing(snr_db)
-        if not (len(self.snrs_db) and self.treatments):
+        if not (self.tested_snrs_db and self.treatments):
             raise UnmaskError("a test needs at least one SNR and one treatment")
-        if self.practice < 0 or (self.sentences is not None and self.sentences < 1):
-            raise UnmaskError("give at least one sentence, and zero or more for practice")
+        if self.adaptive and len(self.tested_snrs_db) < 3:
+            raise UnmaskError("an adaptive track needs at least three SNRs to move among")
+        if self.start_snr_db != type(self).start_snr_db and not self.adaptive:
+            raise UnmaskError("only an adaptive test has a starting SNR; make the test adaptive")
+        for name, lowest in ("sentences", 1), ("practice", 0), ("max_words", 1), ("seed", 0):
+            value = getattr(self, name)
+            is_unset = value is None and name == "sentences"
+            if not (is_unset or (isinstance(value, Integral) and int(value) >= lowest)):
+                raise UnmaskError(f"{name}={value} must be a whole number, {lowest} or more")
+        if self.fixed_level not in FIXED_LEVELS:
+            raise UnmaskError(f"the fixed level is {self.fixed_level!r}; give speech or noise")
 
-
-def make_plan(
-    speech: Path, noises: Sequence[Path], transcripts: Path | None, design: Design
-) -> tuple[Plan, dict[str, Model]]:
-    treatments, models = name_treatments(design.treatments)
-    maskers = _maskers(noises)
-    snrs_db = sorted(set(map(float, design.snrs_db)))
-    conditions = len(maskers) * len(snrs_db) * len(treatments)
-    stimuli = conditions * (design.sentences or USUAL_SENTENCES)
-    if conditions > MAX_CONDITIONS or stimuli > MAX_STIMULI:
-        raise UnmaskError(
-            f"{conditions:,} conditions give {stimuli:,} stimuli; the limits are "
-            f"{MAX_CONDITIONS:,} and {MAX_STIMULI:,}. Ask for fewer"
-        )
-    notes: list[str] = []
-    utterances = find_speech(speech)
-    folder = Path(os.path.commonpath([utterance.path.parent for utterance in utterances]))
-    texts = find_transcripts([utterance.path for utterance in utterances], transcripts)
-    if transcripts and not texts:
-        raise UnmaskError(f"{transcripts} has no words for these recordings; fill them in")
-    if not texts:
-        notes.append(
-            "there are no transcripts, so long recordings are cut at pauses. To score answers, "
-            "type the words of each file in the set's transcribe/ into its transcripts.csv"
-        )
-    utterances = _unheard(utterances, maskers, models, notes)
-    rate_hz = _rate_hz(design, utterances, noises, notes)
-    selection = Selection(folder, texts, rate_hz, design.max_words)
-    practice, sentences = _choose(selection, utterances, design)
-    notes += selection.notes()
-    if len(sentences) < conditions:
-        notes.append(
-            f"{len(sentences)} sentences cannot cover {conditions} conditions, so each listener "
-            "hears only some; add speech, or ask for fewer conditions"
-        )
-    plan = Plan(
-        str(folder), maskers, snrs_db, treatments, rate_hz, design.seed, notes, practice, sentences
-    )
-    return plan, models
-
-
-def _maskers(noises: Sequence[Path]) -> list[Masker]:
-    paths = list(dict.fromkeys(Path(os.path.abspath(noise)) for noise in noises))  # noqa: PTH100
-    if not paths:
-        raise UnmaskError("a test needs at least one noise")
-    names = [label(path.name if path.is_dir() else path.stem) for path in paths]
-    uses = Counter(names)
-    names = [name if uses[name] == 1 else f"{name}-{n}" for n, name in enumerate(names, 1)]
-    return [
-        Masker(name, str(path), noise_fingerprints(path))
-        for name, path in zip(names, paths, strict=True)
-    ]
-
-
-def _unheard(
-    utterances: list[Utterance],
-    maskers: Sequence[Masker],
-    models: Mapping[str, Model],
-    notes: list[str],
-) -> list[Utterance]:
-    """Leave out the talkers that any model was trained on, and account for its noise."""
-    for name, model in models.items():
-        try:
-            utterances, said = unheard_speech(utterances, model.training.get("speech", {}))
-            said += _noise_notes(maskers, model.training)
-        except UnmaskError as error:
-            raise UnmaskError(f"{name}: {error}, or leave this treatment out") from error
-        notes += [f"{name}: {note}" for note in said]
-    return utterances
-
-
-def _noise_notes(maskers: Sequence[Masker], training: Mapping[str, Any]) -> list[str]:
-    """Refuse noise whose second half the model has heard, and name what is near to that."""
-    for masker in maskers:
-        if has_heard_whole(training, masker.fingerprints):
-            raise UnmaskError(
-                f"the model was trained on all of the noise {masker.name}, so scores would "
-                "flatter it. Give another noise"
-            )
-    notes = []
-    for record in noise_records(training):
-        heard = set(record.get("recordings", ()))
-        if record.get("part") == "first half":
-            notes += [
-                f"it was trained on the first half of {masker.name} and is tested on the second, "
-                "so the scores hold for a noise that it knows"
-                for masker in maskers
-                if heard & set(masker.fingerprints) or Path(masker.path).stem == record.get("name")
-            ]
-        elif not heard:
-            notes.append(
-                f"it was trained on all of a noise named {record.get('name')!r}, and does not list "
-                "the recordings. If yours are among them, the scores flatter the model"
-            )
-    return notes
-
-
-def _rate_hz(
-    design: Design, utterances: Iterable[Utterance], noises: Iterable[Path], notes: list[str]
-) -> int:
-    """The lowest rate, since speech above the noise's band would be heard unmasked."""
-    if design.rate_hz is not None:
-        return check_rate(design.rate_hz)
-    files = [*(one.path for one in utterances), *(f for one in noises for f in find_audio(one))]
-    rates_hz = {AudioFile(file).rate_hz for file in files}
-    if len(rates_hz) > 1:
-        notes.append(f"the recordings' rates differ, so the set has the lowest, {min(rates_hz)} Hz")
-    return min(rates_hz)
-
-
-def _choose(
-    selection: Selection, utterances: Sequence[Utterance], design: Design
-) -> tuple[list[Item], list[Item]]:
-    wanted = design.practice + (design.sentences or USUAL_SENTENCES)
-    items = list(islice(selection.items(utterances, design.seed), wanted))
-    if len(items) < design.practice + (design.sentences or 1):
-        raise UnmaskError(
-            "; ".join(
-                [
-                    f"the speech gives {len(items)} sentence(s), too few for {design.practice} "
-                    f"practice and {design.sentences or 'any'} test sentences",
-                    *selection.notes(),
-                    "add speech, or lower --sentences or --practice",
-                ]
-            )
-        )
-    # Neighbours get different conditions in a list, so no talker is tied to a treatment.
-    tested = sorted(items[design.practice :], key=lambda item: item.talker)
-    return (
-        [replace(item, name=f"p{n}") for n, item in enumerate(items[: design.practice], 1)],
-        [replace(item, name=f"s{n:03d}") for n, item in enumerate(tested, 1)],
-    )
+    @property
+    def tested_snrs_db(self) -> list[float]:
+        usual = ADAPTIVE_SNRS_DB if self.adaptive else FIXED_SNRS_DB
+        return sorted({float(one) + 0 for one in (usual if self.snrs_db is None else self.snrs_db)})

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from unmask.core.errors import UnmaskError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It only adds fields to version 1, whose behaviour is their defaults.
 SETTINGS_FILE = "settings.json"
-UNPROCESSED = "unprocessed"
+UNPROCESSED, QUIET = "unprocessed", "quiet"
+
+Recipe = dict[str, Any]
+"""A treatment as it is stored: its "kind", with any "settings", "folder" and "vocoder"."""
 
 
 class Condition(NamedTuple):
@@ -22,7 +25,10 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True)
 class Item:
-    """A sentence: a file relative to the speech folder, or a `span` of it in samples."""
+    """A sentence: a file relative to the speech folder, or a `span` of it in samples.
+
+    One that was given as an array is `copied` into the set.
+    """
 
     name: str
     file: str
@@ -30,11 +36,15 @@ class Item:
     talker: str
     transcript: str
     span: list[int] | None = None
+    copied: bool = False
 
 
 @dataclass(frozen=True)
 class Masker:
-    """A noise: a file or folder, with the fingerprints of its recordings."""
+    """A noise: a file or folder, with the fingerprints of its recordings.
+
+    One that was given in another way has no `path`, and is copied into the set.
+    """
 
     name: str
     path: str
@@ -43,7 +53,11 @@ class Masker:
 
 @dataclass(frozen=True)
 class Plan:
-    """`notes` says what was left out or needs care, and why."""
+    """`notes` says what was left out or needs care, and why.
+
+    `speech_dbfs` is the level of whichever is fixed, and of the calibration noise. Only an adaptive
+    test has a `start_snr_db`.
+    """
 
     speech_folder: str
     noises: list[Masker]
@@ -58,6 +72,13 @@ class Plan:
     peak_dbfs: float = -1.0
     margin_s: float = 0.5
     ramp_s: float = 0.05
+    fixed_level: str = "speech"
+    start_snr_db: float | None = None
+    recipes: dict[str, Recipe] = field(default_factory=dict)
+
+    @property
+    def adaptive(self) -> bool:
+        return self.start_snr_db is not None
 
     @property
     def conditions(self) -> list[Condition]:
@@ -66,12 +87,45 @@ class Plan:
         return [Condition(*one) for one in product(names, self.snrs_db, self.treatments)]
 
     @property
+    def listed_conditions(self) -> list[Condition]:
+        """What the lists balance. A track stands as its first condition."""
+        return [one for one in self.conditions if self.start_snr_db in (None, one.snr_db)]
+
+    @property
     def identity(self) -> str:
         """Ties answers to their design. It survives moving the set or its inputs."""
         sentences = [(item.fingerprint, item.span) for item in self.practice + self.sentences]
         noises = [noise.fingerprints for noise in self.noises]
-        design = json.dumps([sentences, noises, self.conditions, self.seed])
-        return hashlib.sha256(design.encode()).hexdigest()[:16]
+        design = [sentences, noises, self.conditions, self.seed]
+        if self.recipes:
+            recipes = [recipe | {"folder": None} for recipe in self.recipes.values()]
+            design += [recipes, self.fixed_level, self.start_snr_db]
+        return hashlib.sha256(json.dumps(design).encode()).hexdigest()[:16]
+
+    def recipe(self, treatment: str) -> Recipe:
+        """Version 1 stored none: a treatment was one of three names, or else a model."""
+        is_built_in = treatment in (UNPROCESSED, "ideal", "ideal-ratio")
+        return self.recipes.get(treatment, {"kind": treatment if is_built_in else "model"})
+
+    def baseline(self, treatment: str) -> str | None:
+        """What a treatment's benefit is over: the mixture, heard through the same vocoder."""
+        own = self.recipe(treatment)
+        vocoder = None if own["kind"] == UNPROCESSED else own.get("vocoder")
+        for name in self.treatments:
+            other = self.recipe(name)
+            if other["kind"] == UNPROCESSED and other.get("vocoder") == vocoder:
+                return None if name == treatment else name
+        return None
+
+    def is_quiet(self, treatment: str) -> bool:
+        return bool(self.recipe(treatment)["kind"] == QUIET)
+
+    def levels_db(self, snr_db: float) -> tuple[float, float]:
+        """The speech's and the noise's level in a mixture, over the calibration noise's."""
+        return (0.0, -snr_db) if self.fixed_level == "speech" else (snr_db, 0.0)
+
+    def nearest_snr_db(self, wanted_db: float) -> float:
+        return min(self.snrs_db, key=lambda snr_db: abs(snr_db - wanted_db))
 
 
 def save_plan(plan: Plan, folder: Path, levels: dict[str, float]) -> None:

@@ -6,12 +6,13 @@ import numpy as np
 from scipy.special import expit
 
 from unmask.core.errors import UnmaskError
-from unmask.listening.answers import Answer, Listener
+from unmask.listening.adaptive import stimulus_for
+from unmask.listening.answers import Answer, Listener, Playing
+from unmask.listening.design import SIMULATED_SRT_DB
 from unmask.listening.stimulus_set import StimulusSet
 from unmask.listening.words import words
 
 MAX_LISTENERS = 1000
-SRT_DB = -5.0
 SLOPE_PER_DB = 0.15
 LISTENER_SPREAD_DB = 1.0
 TRIAL_SPREAD_DB = 1.5
@@ -20,15 +21,16 @@ TRIAL_SPREAD_DB = 1.5
 def simulate_listeners(
     stimuli: StimulusSet,
     count: int,
-    srt_db: float = SRT_DB,
+    srt_db: float = SIMULATED_SRT_DB,
     by_treatment: Mapping[str, float] | None = None,
     *,
     seed: int = 0,
 ) -> list[Listener]:
-    """Listeners who type each word with a probability set by the SNR. They hear nothing.
+    """`count` listeners who type each word with a probability set by the SNR. They hear nothing.
 
-    Their mean threshold is exactly `srt_db`, or a treatment's entry in `by_treatment`. Listeners
-    and trials scatter around it, so the words of one sentence tend to be caught or missed together.
+    Their mean threshold is exactly `srt_db`, or a treatment's entry in `by_treatment`, in dB SNR.
+    Listeners and trials scatter around it, so the words of one sentence tend to be caught or missed
+    together. Give the result to `unmask.listening_results`, which has an example.
     """
     thresholds_db = dict.fromkeys(stimuli.plan.treatments, srt_db) | dict(by_treatment or {})
     if unknown := thresholds_db.keys() - set(stimuli.plan.treatments):
@@ -39,17 +41,20 @@ def simulate_listeners(
     if not 1 <= count <= MAX_LISTENERS:
         raise UnmaskError(f"cannot simulate {count} listeners; ask for 1 to {MAX_LISTENERS}")
     rng = np.random.default_rng(seed)
-    key = {name: np.array(words(text)) for name, text in stimuli.answer_key().items()}
+    key = stimuli.answer_key()
+    spoken = {name: np.array(words(text)) for name, text in key.items()}
     offsets_db = rng.normal(0, LISTENER_SPREAD_DB, count)
     listeners = []
     for number, offset_db in enumerate(offsets_db - offsets_db.mean()):
         list_number = number % len(stimuli.lists) + 1
         listener = Listener(f"simulated-{number + 1:02d}", list_number, simulated=True)
-        for trial, stimulus in enumerate(stimuli.lists[list_number], len(stimuli.practice)):
+        for trial in range(len(stimuli.practice), len(stimuli.trials(list_number))):
+            stimulus = stimulus_for(stimuli, listener, trial, key)
             _, snr_db, treatment = stimulus.condition
             above_db = snr_db - rng.normal(thresholds_db[treatment] + offset_db, TRIAL_SPREAD_DB)
-            spoken = key[stimulus.sentence]
-            caught = rng.random(len(spoken)) < expit(4 * SLOPE_PER_DB * above_db)
-            listener.answers[trial] = Answer(" ".join(spoken[caught]))
+            own = spoken[stimulus.sentence]
+            caught = rng.random(len(own)) < expit(4 * SLOPE_PER_DB * above_db)
+            listener.played[trial] = Playing(stimulus.file)
+            listener.answers[trial] = Answer(" ".join(own[caught]))
         listeners.append(listener)
     return listeners

@@ -25,6 +25,7 @@ def words(text: str) -> list[str]:
     return [word for token in _tokens(text) for word in readings(_bare(token))[0]]
 
 
+@lru_cache(maxsize=4096)  # A track scores its earlier answers again at every trial.
 def words_correct(transcript: str, answer: str) -> tuple[int, int]:
     """How many of the transcript's words the answer holds, in any order, and how many there are.
 

@@ -1,66 +1,77 @@
 """Making the sound of each stimulus."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from unmask.audio.reading import read_mono
-from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.corpus.generated import speech_shaped
-from unmask.corpus.mixing import Mixture, mix
-from unmask.corpus.noise import load_noise
-from unmask.listening.plan import Condition, Item, Plan
-from unmask.listening.treatments import treat
+from unmask.corpus.mixing import Mixture
+from unmask.listening.making import outside
+from unmask.listening.making.mixtures import Mixer, rms
+from unmask.listening.making.recipes import Steps
+from unmask.listening.plan import QUIET, Condition, Item
+from unmask.listening.treatments import IdealMask, Processed
 from unmask.metrics.intelligibility import StoiReference
+from unmask.models.arrays import enhance
 from unmask.models.model import Model
 
 CALIBRATION_S = 20
-_FRAME_S = 0.02
-_ACTIVE_SHARE = 1e-3
 
 
 class Renderer:
-    """Makes a plan's sounds, before the set's headroom gain. The noise is each second half."""
+    """Makes a plan's sounds, before the set's headroom gain."""
 
-    def __init__(self, plan: Plan, models: Mapping[str, Model]) -> None:
-        self._plan, self._models = plan, models
-        self._speech_rms = 10 ** (plan.speech_dbfs / 20)
-        self._noises = {
-            noise.name: load_noise(noise.path, plan.rate_hz).second_half() for noise in plan.noises
+    def __init__(self, mixer: Mixer, treatments: Mapping[str, Steps]) -> None:
+        self._mixer, self._plan, self._treatments = mixer, mixer.plan, treatments
+        self.processed = {
+            name: outside.ProcessedFiles(steps.first, name, mixer)
+            for name, steps in treatments.items()
+            if isinstance(steps.first, Processed)
         }
-
-    def speech(self, item: Item) -> Array:
-        """The clean sentence, (samples,), at the set's speech level."""
-        samples = read_mono(Path(self._plan.speech_folder, item.file), self._plan.rate_hz)
-        samples = samples[slice(*item.span)] if item.span else samples
-        if not samples.any():
-            raise UnmaskError(f"{item.file} is silent; leave it out")
-        return samples * (self._speech_rms / spoken_rms(samples, self._plan.rate_hz))
 
     def versions(
         self, item: Item, conditions: Sequence[Condition]
     ) -> Iterator[tuple[Array, float, float]]:
-        """A sentence's sound, STOI and ESTOI in each condition, with one stretch of each noise."""
-        plan, speech = self._plan, self.speech(item)
-        reference = StoiReference(speech, plan.rate_hz)
-        even = {}
-        for number, (name, noise) in enumerate(self._noises.items()):
-            start = item.span[0] if item.span else 0
-            rng = np.random.default_rng([plan.seed, int(item.fingerprint, 16), start, number])
-            even[name] = mix(speech, noise, plan.rate_hz, 0, seed=rng, margin_s=plan.margin_s)
-        for name, snr_db, treatment in conditions:
-            base = even[name]
-            gain = self._speech_rms / rms(speech) * 10 ** (-snr_db / 20)
-            mixture = Mixture(base.speech, gain * base.noise, plan.rate_hz, snr_db, base.margin)
-            sound = self._ramped(treat(mixture, treatment, self._models))
-            yield sound, *reference.both(sound[mixture.extent])
+        """A sentence's sound, STOI and ESTOI in each condition."""
+        speech, rate_hz = self._mixer.speech(item), self._plan.rate_hz
+        reference = StoiReference(speech, rate_hz)
+        mixtures = self._mixer.mixtures(item, speech, conditions)
+        for condition, mixture in zip(conditions, mixtures, strict=True):
+            own_seed = zlib.crc32(repr(tuple(condition)).encode())
+            rng = np.random.default_rng([*self._mixer.seed(item), own_seed])
+            sound, lag = self._treated(item, condition, mixture, rng)
+            if vocoder := self._treatments[condition.treatment].vocoder:
+                sound = vocoder.apply(sound, rate_hz, rng)
+            sound = self._ramped(sound[: len(mixture.speech)])
+            sound = np.pad(sound, (0, len(mixture.speech) - len(sound)))
+            yield sound, *reference.both(np.roll(sound, -lag)[mixture.extent])
 
     def calibration(self) -> Array:
-        """Steady speech-shaped noise at the speech's level."""
+        """Steady speech-shaped noise at the fixed level."""
         noise = self._ramped(speech_shaped(CALIBRATION_S, self._plan.rate_hz, seed=self._plan.seed))
-        return noise * (self._speech_rms / rms(noise))
+        return noise * (self._mixer.level / rms(noise))
+
+    def _treated(
+        self, item: Item, condition: Condition, mixture: Mixture, rng: np.random.Generator
+    ) -> tuple[Array, int]:
+        """The sound after a treatment's first step, and its delay in samples."""
+        name, rate_hz = condition.treatment, mixture.rate_hz
+        match first := self._treatments[name].first:
+            case str():
+                return mixture.speech if first == QUIET else mixture.noisy, 0
+            case IdealMask():
+                return first.apply(mixture, rng), 0
+            case Model():
+                return enhance(mixture.noisy, rate_hz, first), 0
+        gain = self._mixer.outside_gain
+        noisy = gain * mixture.noisy
+        if isinstance(first, Processed):
+            sound = self.processed[name].read(item, condition, noisy, gain * mixture.speech)
+        else:
+            sound = outside.call(first, name, noisy, rate_hz)
+        return sound / gain, outside.delay_of(sound, noisy, rate_hz, name)
 
     def _ramped(self, sound: Array) -> Array:
         length = round(self._plan.ramp_s * self._plan.rate_hz)
@@ -69,15 +80,3 @@ class Renderer:
         ramped[:length] *= rise
         ramped[len(ramped) - length :] *= rise[::-1]
         return ramped
-
-
-def rms(samples: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(samples), dtype=np.float64)))
-
-
-def spoken_rms(samples: Array, rate_hz: int) -> float:
-    """The level without the silence before and after, which would make padded files louder."""
-    frame = round(_FRAME_S * rate_hz)
-    power = samples[: len(samples) // frame * frame].reshape(-1, frame).var(axis=1)
-    active = np.flatnonzero(power >= _ACTIVE_SHARE * power.max())
-    return rms(samples[active[0] * frame : (active[-1] + 1) * frame])

@@ -1,186 +1,190 @@
-// The listening page. The server keeps the record; this script shows where the listener stands.
-"use strict";
+// The listener's page. The server keeps the record; this script shows where the listener stands.
+
+import { $, attempt, complain, onSubmit, request, view } from "/page.js";
+import * as sound from "/sound.js";
 
 // Lets a screen reader finish with the key press before the sentence starts.
 const PAUSE_S = 0.4;
-const $ = (id) => document.getElementById(id);
-let state, context, volume, calibration, busy = false;
+// After this long, someone else may be in the chair.
+const AWAY_MS = 10 * 60_000;
+const DRAFT_MS = 2000;
+const NOT_SEATED = 401, OUT_OF_TURN = 409;
 
-async function request(path, body) {
-  const headers = { "Content-Type": "application/json" };
-  let response;
-  try {
-    response = await fetch(path, body && { method: "POST", headers, body: JSON.stringify(body) });
-  } catch {
-    throw new Error("The test program is not running. Nothing is lost: ask for it to be started, then try again.");
-  }
-  if (response.ok) return response;
-  throw Object.assign(new Error(await response.text()), { outOfTurn: response.status === 409 });
-}
+// The seat is this tab's right to a code. It outlasts a reload, but not the tab.
+let seat, releaseCode, state, loaded, draft, draftTimer;
+
+const ask = (path, values) => request(path, { listener: seat.listener, sitting: seat.sitting, ...values });
+const act = (action, saying) => attempt(action, { saying, recover });
 
 async function update(path, values) {
-  state = await (await request(path, { listener: state?.listener, ...values })).json();
+  state = await ask(path, values);
+  sessionStorage.setItem("seat", JSON.stringify(Object.assign(seat, { active: Date.now() })));
+  return show;
 }
 
-// Runs one action at a time, and announces what went wrong.
-async function attempt(action) {
-  if (busy) return;
-  busy = true;
-  $("problem").textContent = "";
-  try {
-    await action();
-  } catch (error) {
-    if (error.outOfTurn) await update("/state").then(show, () => {});
-    $("problem").textContent = error.message;
-  } finally {
-    busy = false;
-  }
+async function recover(error) {
+  if (error.status === OUT_OF_TURN) return update("/state").catch((next) => next.status && leave);
+  if (error.status === NOT_SEATED) return leave;
 }
 
-function onSubmit(id, action) {
-  $(id).addEventListener("submit", (event) => {
-    event.preventDefault();
-    attempt(action);
+const unseated = (message) => Object.assign(new Error(message), { status: NOT_SEATED });
+
+// The browser frees the lock when the tab closes or crashes.
+function holdCode() {
+  return releaseCode ?? new Promise((resolve, reject) => {
+    const held = () => new Promise((release) => {
+      releaseCode = release;
+      resolve();
+    });
+    navigator.locks.request(seat.listener, { signal: AbortSignal.timeout(1500) }, held).catch(() => reject(
+      unseated("This code is in use in another tab or window. If that is you, go on there. If not, ask for another code."),
+    ));
   });
 }
 
-// What the tab remembers over a reload: "heard" (played to its end) and "draft".
-const memory = (name) => [state.set, state.listener, state.trial, name].join("/");
+function checkNotAway() {
+  if (Date.now() - seat.active > AWAY_MS) throw unseated("After a break, please enter your code again. Your answers are saved.");
+}
 
-function view(id, focus) {
-  for (const form of document.forms) form.hidden = form.id !== id;
-  $("who").textContent = state ? `Listener ${state.listener}` : "";
-  $("leave").hidden = !state;
-  $(focus).focus();
+function leave() {
+  sendDraft();
+  sound.stopNoise();
+  releaseCode?.();
+  sessionStorage.removeItem("seat");
+  seat = releaseCode = state = loaded = draft = undefined;
+  for (const form of document.forms) form.reset();
+  $("who").hidden = true;
+  view("enter", "code");
+}
+
+// A draft is kept here in case the server is down, and there in case the browser is another.
+const draftKey = () => ["draft", state.set, state.listener, state.trial].join("/");
+
+function keepDraft(changes) {
+  localStorage.setItem(draftKey(), JSON.stringify(Object.assign(draft, changes)));
+  draftTimer ??= setTimeout(sendDraft, DRAFT_MS);
+}
+
+function sendDraft() {
+  if (draftTimer && draft) ask("/draft", { trial: state.trial, ...draft }).catch(() => {});
+  clearTimeout(draftTimer);
+  draftTimer = undefined;
 }
 
 function show() {
-  const { trial, practice, sentences } = state;
+  const { trial, practice, sentences, played } = state;
+  $("listener").textContent = state.listener;
+  $("who").hidden = false;
+  draft = played ? JSON.parse(localStorage.getItem(draftKey())) ?? state.draft : undefined;
   if (trial >= practice + sentences) return view("done", "done-title");
   if (state.level_db === null) return showLevel();
-  const title = trial < practice
+  $("trial-title").textContent = trial < practice
     ? `Practice ${trial + 1} of ${practice}`
     : `Sentence ${trial - practice + 1} of ${sentences}`;
-  $("ready-title").textContent = $("respond-title").textContent = title;
-  for (const bar of document.querySelectorAll("progress")) bar.value = trial / (practice + sentences);
-  if (state.played) {
-    $("answer").value = sessionStorage.getItem(memory("draft")) ?? "";
-    $("cut").textContent = sessionStorage.getItem(memory("heard"))
-      ? "" : "This sentence was interrupted, and cannot be played again. Type what you heard of it.";
-    return view("respond", "answer");
-  }
-  $("phase").textContent = trial === 0 && practice ? "These first sentences are practice."
+  $("bar").value = trial / (practice + sentences);
+  $("trial").dataset.step = played ? "respond" : "ready";
+  $("remark").textContent = played ? (draft.interrupted ? "This sentence was interrupted, and cannot be played again. Type what you heard of it." : "")
+    : trial === 0 && practice ? "These first sentences are practice."
     : trial === practice ? "The test begins now. Leave the volume as it is from here on." : "";
   $("relevel").hidden = state.level_locked;
-  view("ready", "play");
+  if ($("answer").value !== (draft?.text ?? "")) $("answer").value = draft?.text ?? "";
+  view("trial", played ? "answer" : "play");
 }
 
 function showLevel() {
   if (state.level_db !== null) $("slider").value = state.level_db;
-  setLevel($("slider").valueAsNumber);
+  followSlider();
   view("level", "level-title");
 }
 
-function setLevel(levelDb) {
+function followSlider() {
+  const levelDb = $("slider").valueAsNumber;
   $("level-value").textContent = `${levelDb} dB`;
   $("slider").setAttribute("aria-valuetext", `${levelDb} decibels`);
-  if (volume) volume.gain.value = 10 ** (levelDb / 20);
+  sound.setGain(levelDb);
 }
 
-async function openAudio() {
-  if (!context) {
-    context = new AudioContext();
-    volume = new GainNode(context);
-    volume.connect(context.destination);
-  }
-  await context.resume();
-}
-
-async function start(response, delayS) {
-  const buffer = await context.decodeAudioData(await response.arrayBuffer());
-  const source = new AudioBufferSourceNode(context, { buffer });
-  source.connect(volume);
-  source.start(context.currentTime + delayS);
-  return source;
-}
-
-function stopCalibration() {
-  if (calibration) {
-    calibration.onended = null;
-    calibration.stop();
-  }
-  calibration = null;
-  $("noise").textContent = "Play the noise";
-}
-
-onSubmit("enter", async () => {
-  await update("/state", { listener: $("code").value });
-  history.replaceState(null, "", `#${state.listener}`);
-  show();
-  // Two people may be given one code by mistake.
-  if (state.trial > 0) $("problem").textContent = `This code has been used before, so its test continues. If you are not ${state.listener}, choose “Change listener”.`;
-});
-
-$("noise").addEventListener("click", () => attempt(async () => {
-  if (calibration) return stopCalibration();
-  await openAudio();
-  setLevel($("slider").valueAsNumber);
-  calibration = await start(await request("/calibration"), 0);
-  calibration.onended = stopCalibration;
-  $("noise").textContent = "Stop the noise";
+onSubmit("enter", () => act(async () => {
+  if (!$("code").validity.valid) throw new Error($("code").title);
+  seat = { listener: $("code").value.trim().toLowerCase(), sitting: crypto.randomUUID() };
+  $("typed-code").textContent = seat.listener;
+  // The focus is on neither answer, so that a hurried Enter cannot choose one.
+  return () => view("confirm", "confirm-title");
 }));
 
-$("slider").addEventListener("input", () => setLevel($("slider").valueAsNumber));
-$("relevel").addEventListener("click", () => attempt(showLevel));
+for (const [id, is_new] of [["new", true], ["returning", false]]) {
+  $(id).addEventListener("click", () => act(async () => {
+    await holdCode();
+    return update("/enter", { is_new });
+  }));
+}
 
-onSubmit("level", async () => {
-  stopCalibration();
-  await update("/level", { level_db: $("slider").valueAsNumber });
-  show();
-});
+for (const id of ["back", "leave"]) $(id).addEventListener("click", () => act(async () => leave));
 
-onSubmit("ready", async () => {
-  await openAudio();
-  setLevel(state.level_db);
-  const sound = await request("/play", { listener: state.listener, trial: state.trial });
-  state.played = true;
-  // Focus and labels stay as they are, so that a screen reader is silent during the sentence.
-  $("playing").hidden = false;
-  try {
-    const source = await start(sound, PAUSE_S);
-    await new Promise((resolve) => { source.onended = resolve; });
-    sessionStorage.setItem(memory("heard"), "yes");
-  } finally {
-    $("playing").hidden = true;
+$("noise").addEventListener("click", () => act(sound.toggleNoise));
+$("slider").addEventListener("input", followSlider);
+$("relevel").addEventListener("click", () => act(async () => showLevel));
+
+onSubmit("level", () => act(() => {
+  sound.stopNoise();
+  return update("/level", { level_db: $("slider").valueAsNumber });
+}));
+
+$("play").addEventListener("click", () => act(async (stopWaiting) => {
+  checkNotAway();
+  await sound.openDevice();
+  const { trial } = state;
+  // The sound is kept in case the reply to "/play" is lost, when the server would not give it again.
+  if (loaded?.trial !== trial) loaded = { trial, buffer: await sound.decode(await ask("/sound", { trial })) };
+  await update("/play", { trial });
+  stopWaiting();
+  draft = {};
+  keepDraft({ text: "", interrupted: true });
+  sound.setGain(state.level_db);
+  // The focus stays where it is, so that a screen reader is silent during the sentence.
+  $("trial").dataset.step = "playing";
+  const whole = await sound.play(loaded.buffer, PAUSE_S);
+  keepDraft({ interrupted: !whole });
+  sendDraft();
+  return () => {
     show();
-  }
-});
-
-$("answer").addEventListener("input", () => sessionStorage.setItem(memory("draft"), $("answer").value));
-
-onSubmit("respond", async () => {
-  const interrupted = !sessionStorage.getItem(memory("heard"));
-  await update("/answer", { trial: state.trial, text: $("answer").value, interrupted });
-  sessionStorage.clear();
-  show();
-});
-
-$("leave").addEventListener("click", () => attempt(() => {
-  stopCalibration();
-  state = undefined;
-  history.replaceState(null, "", location.pathname);
-  $("enter").reset();
-  $("level").reset();
-  view("enter", "code");
+    if (!whole) complain("The sound device stopped. Check the headphones before you go on.");
+  };
 }));
 
-// A held Enter key would run through sentences with empty answers.
-document.addEventListener("keydown", (event) => {
-  if (event.repeat && event.key === "Enter") event.preventDefault();
+// Typing goes into the answer from the moment that the sentence starts, wherever the focus is.
+document.addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
+  const isText = (/^\S$/u.test(key) || key === "Dead") && !metaKey && ctrlKey === altKey;
+  if (draft && isText && !$("trial").hidden) $("answer").focus();
 });
 
+$("answer").addEventListener("input", () => draft && keepDraft({ text: $("answer").value }));
+addEventListener("pagehide", sendDraft);
+
+onSubmit("trial", () => draft && act(async () => {
+  const key = draftKey();
+  $("answer").readOnly = true;
+  try {
+    await update("/answer", { trial: state.trial, ...draft });
+  } catch (error) {
+    $("answer").readOnly = false;
+    throw error;
+  }
+  draft = undefined;
+  localStorage.removeItem(key);
+  return () => {
+    $("answer").readOnly = false;
+    show();
+  };
+}, "Saving…"));
+
+seat = JSON.parse(sessionStorage.getItem("seat"));
 view("enter", "code");
-if (location.hash) {
-  $("code").value = location.hash.slice(1);
-  attempt(() => update("/state", { listener: $("code").value }).then(show));
+if (seat) {
+  $("enter").hidden = true;
+  attempt(async () => {
+    checkNotAway();
+    await holdCode();
+    return update("/state");
+  }, { recover: async () => leave });
 }

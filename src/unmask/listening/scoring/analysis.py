@@ -1,19 +1,31 @@
-"""Scores, thresholds and benefits in one noise, measured and as STOI predicts them."""
+"""Scores, thresholds and benefits at fixed SNRs in one noise, and what STOI predicts."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from math import isnan, nan
-from statistics import fmean
 
 import numpy as np
 
 from unmask.core.types import Array, Row
-from unmask.listening.plan import UNPROCESSED, Condition
 from unmask.listening.scoring.psychometric import (
+    LOWEST_CEILING,
+    Curve,
     Threshold,
+    ceiling_slack_db,
     find_threshold,
     fit_curve,
     jackknife_reach,
+    plainest_curve,
+)
+from unmask.listening.scoring.thresholds import (
+    IN_QUIET,
+    Estimate,
+    ends,
+    has_no_threshold,
+    mean_stois,
+    predicted_benefit_db,
+    rounded,
+    threshold_row,
 )
 from unmask.listening.stimulus_set import StimulusSet
 
@@ -28,7 +40,7 @@ class NoiseAnalysis:
     """
 
     def __init__(self, stimuli: StimulusSet, noise: str, trials: Sequence[Row], unit: str) -> None:
-        plan = stimuli.plan
+        plan = self._plan = stimuli.plan
         self.noise, self.treatments = noise, plan.treatments
         self.snrs_db = np.array(plan.snrs_db)
         own = [row for row in trials if row["noise"] == noise and not row["interrupted"]]
@@ -43,24 +55,17 @@ class NoiseAnalysis:
                 row["words"],
             )
             self._trials[name][column] += 1
-        stois = defaultdict(list)
-        for stimulus in stimuli.stimuli:
-            stois[stimulus.condition].append(stimulus.stoi)
-        self._stoi = {
-            name: np.array(
-                [fmean(stois[Condition(noise, snr_db, name)]) for snr_db in plan.snrs_db]
-            )
-            for name in self.treatments
-        }
-        self.thresholds = {
-            name: find_threshold(self.snrs_db, *self._pooled(name)) for name in self.treatments
-        }
+        self._stoi = mean_stois(stimuli, noise)
+
+    @cached_property
+    def thresholds(self) -> dict[str, Threshold]:
+        return {name: self._threshold(name, self._pooled(name)) for name in self.treatments}
 
     def condition_rows(self) -> list[Row]:
         """Percentages of words correct, and benefits in points over the unprocessed mixture."""
-        predicted = self._predicted_percent()
+        mapped = cache(self._map_of_stoi)
         return [
-            self._score(name, column) | self._benefit(name, column, predicted)
+            self._score(name, column) | self._benefit(name, column, mapped)
             for name in self.treatments
             for column in range(len(self.snrs_db))
         ]
@@ -68,32 +73,26 @@ class NoiseAnalysis:
     def threshold_rows(self) -> list[Row]:
         """Thresholds, and by how many dB each treatment lowers the unprocessed one."""
         each = {name: self._thresholds_left_out(name) for name in self.treatments}
-        baseline = self.thresholds.get(UNPROCESSED, Threshold("no answers"))
+        slack = {name: self._slack_db(name) for name in self.treatments}
         rows = []
         for name, found in self.thresholds.items():
             heard = self._heard(name)
-            reach = np.maximum(jackknife_reach(each[name][heard]), found.slack_db)
-            low, high = _ends(found.srt_db, reach)
-            gain = gain_reach = predicted = nan
-            if name != UNPROCESSED and not isnan(baseline.srt_db):
-                gain = baseline.srt_db - found.srt_db
-                paired = (each[UNPROCESSED] - each[name])[heard | self._heard(UNPROCESSED)]
-                gain_reach = np.maximum(jackknife_reach(paired), found.slack_db + baseline.slack_db)
-                predicted = baseline.srt_db - self._snr_of_equal_stoi(name, baseline.srt_db)
-            gain_low, gain_high = _ends(gain, gain_reach)
-            curve = None if isnan(found.srt_db) else found.curve
+            reach = np.hypot(jackknife_reach(each[name][heard]), slack[name])
+            benefit, predicted_db = Estimate(), nan
+            baseline = self._plan.baseline(name)
+            if baseline and not isnan(srt_db := self.thresholds[baseline].srt_db):
+                paired = (each[baseline] - each[name])[heard | self._heard(baseline)]
+                # The ceiling is the listeners', so it moves both thresholds alike.
+                jumps_db = found.slack_db + self.thresholds[baseline].slack_db
+                least_db = max(jumps_db, abs(slack[name] - slack[baseline]))
+                gain_reach = np.hypot(jackknife_reach(paired), least_db)
+                benefit = Estimate(srt_db - found.srt_db, gain_reach)
+                stois = self._stoi[name], self._stoi[baseline]
+                predicted_db = predicted_benefit_db(self._plan, *stois, srt_db)
             rows.append(
-                {
-                    "noise": self.noise,
-                    "treatment": name,
-                    "status": found.status,
-                    **_rounded(2, srt_db=found.srt_db, srt_low_db=low, srt_high_db=high),
-                    **_rounded(1, slope_percent_per_db=100 * curve.slope if curve else nan),
-                    **_rounded(1, ceiling_percent=100 * curve.ceiling if curve else nan),
-                    **_rounded(2, benefit_db=gain, benefit_low_db=gain_low),
-                    **_rounded(2, benefit_high_db=gain_high, predicted_benefit_db=predicted),
-                    "trials": int(self._trials[name].sum()),
-                }
+                {"noise": self.noise, "treatment": name}
+                | threshold_row(self._plan, found, reach, benefit, predicted_db)
+                | {"trials": int(self._trials[name].sum())}
             )
         return rows
 
@@ -101,16 +100,35 @@ class NoiseAnalysis:
         """Each listener's own thresholds. The unit must be the listener."""
         return [
             {"listener": unit, "noise": self.noise, "treatment": name, "status": found.status}
-            | _rounded(2, srt_db=found.srt_db)
+            | rounded(2, srt_db=found.srt_db)
             for unit, number in self.units.items()
             for name in self.treatments
-            for found in [find_threshold(self.snrs_db, *self._counts[name][:, number])]
+            for found in [self._threshold(name, self._counts[name][:, number])]
         ]
+
+    def notes(self) -> list[str]:
+        return [
+            f"{name} in {self.noise}: two SNRs cannot show whether scores level off below 100 %. "
+            "The threshold takes it that they do not, and its interval allows for that"
+            for name, found in self.thresholds.items()
+            if np.count_nonzero(self._trials[name]) == 2 and not isnan(found.srt_db)
+        ]
+
+    def _threshold(self, name: str, counts: Array) -> Threshold:
+        if has_no_threshold(self._plan, name):
+            return IN_QUIET
+        return find_threshold(self.snrs_db, *counts)
+
+    def _slack_db(self, name: str) -> float:
+        found = self.thresholds[name]
+        if found.curve is None or isnan(found.srt_db):
+            return 0
+        return max(found.slack_db, ceiling_slack_db(found.curve, self.snrs_db, *self._pooled(name)))
 
     def _score(self, name: str, column: int) -> Row:
         correct, total = self._pooled(name)[:, column]
         percent, each, heard = self._percents(name, column)
-        low, high = np.clip(_ends(percent, jackknife_reach(each[heard])), 0, 100)
+        low, high = np.clip(ends(percent, jackknife_reach(each[heard])), 0, 100)
         return {
             "noise": self.noise,
             "snr_db": float(self.snrs_db[column]),
@@ -118,21 +136,23 @@ class NoiseAnalysis:
             "trials": int(self._trials[name][column]),
             "words": int(total),
             "words_correct": int(correct),
-            **_rounded(2, percent=percent, percent_low=low, percent_high=high),
-            **_rounded(4, stoi=self._stoi[name][column]),
+            **rounded(2, percent=percent, percent_low=low, percent_high=high),
+            **rounded(4, stoi=self._stoi[name][column]),
         }
 
-    def _benefit(self, name: str, column: int, predicted: dict[str, Array]) -> Row:
+    def _benefit(self, name: str, column: int, mapped: Callable[[str], Curve | None]) -> Row:
         gain = reach = stoi_gain = expected = nan
-        if name != UNPROCESSED and UNPROCESSED in self.treatments:
+        if baseline := self._plan.baseline(name):
             after, each_after, heard_after = self._percents(name, column)
-            before, each_before, heard_before = self._percents(UNPROCESSED, column)
+            before, each_before, heard_before = self._percents(baseline, column)
             gain = after - before
             reach = jackknife_reach((each_after - each_before)[heard_after | heard_before])
-            stoi_gain = (self._stoi[name] - self._stoi[UNPROCESSED])[column]
-            expected = (predicted[name] - predicted[UNPROCESSED])[column]
-        low, high = np.clip(_ends(gain, reach), -100, 100)
-        return _rounded(4, stoi_gain=stoi_gain) | _rounded(
+            stois = np.array([self._stoi[name][column], self._stoi[baseline][column]])
+            stoi_gain = stois @ (1, -1)
+            if curve := mapped(baseline):
+                expected = 100 * curve(_STOI_SCALE * stois) @ (1, -1)
+        low, high = np.clip(ends(gain, reach), -100, 100)
+        return rounded(4, stoi_gain=stoi_gain) | rounded(
             2, benefit=gain, benefit_low=low, benefit_high=high, predicted_benefit=expected
         )
 
@@ -152,40 +172,26 @@ class NoiseAnalysis:
         return self._counts[name][1].any(axis=1)
 
     def _thresholds_left_out(self, name: str) -> Array:
-        each = np.full(len(self.units), self.thresholds[name].srt_db)
-        if not isnan(self.thresholds[name].srt_db):
+        found = self.thresholds[name]
+        each = np.full(len(self.units), found.srt_db)
+        if found.curve and not isnan(found.srt_db):
             left_out = self._left_out(name)
+            ceilings = 1 if found.curve.ceiling == 1 else LOWEST_CEILING, 1
             for unit in np.flatnonzero(self._heard(name)):
                 correct, total = left_out[:, unit]
-                can_fit = np.count_nonzero(total) > 1
-                each[unit] = fit_curve(self.snrs_db, correct, total).threshold if can_fit else nan
+                each[unit] = nan
+                if np.count_nonzero(total) > 1:
+                    each[unit] = fit_curve(self.snrs_db, correct, total, ceilings).threshold
         return each
 
-    def _predicted_percent(self) -> dict[str, Array]:
+    def _map_of_stoi(self, baseline: str) -> Curve | None:
         """STOI mapped to words correct (Taal et al., 2011), by unprocessed answers alone."""
-        unknown = dict.fromkeys(self.treatments, np.full(len(self.snrs_db), nan))
-        if UNPROCESSED not in self.treatments or np.count_nonzero(self._trials[UNPROCESSED]) < 2:
-            return unknown
-        curve = fit_curve(_STOI_SCALE * self._stoi[UNPROCESSED], *self._pooled(UNPROCESSED))
-        if curve.is_flat:
-            return unknown
-        return {name: 100 * curve(_STOI_SCALE * stoi) for name, stoi in self._stoi.items()}
-
-    def _snr_of_equal_stoi(self, name: str, srt_db: float) -> float:
-        """Where a treatment has the STOI of the mixture at `srt_db`; NaN outside the SNRs."""
-        needed = np.interp(srt_db, self.snrs_db, self._stoi[UNPROCESSED])
-        rising = np.maximum.accumulate(self._stoi[name])
-        return float(np.interp(needed, rising, self.snrs_db, left=nan, right=nan))
+        if np.count_nonzero(self._trials[baseline]) < 2:
+            return None
+        curve = plainest_curve(_STOI_SCALE * self._stoi[baseline], *self._pooled(baseline))
+        return None if curve.is_flat else curve
 
 
 def _percent(counts: Array) -> Array:
     correct, total = counts
     return np.divide(100 * correct, total, out=np.full(total.shape, nan), where=total > 0)
-
-
-def _ends(value: float, reach: float) -> tuple[float, float]:
-    return value - reach, value + reach
-
-
-def _rounded(digits: int, **values: float) -> Row:
-    return {k: round(float(value), digits) for k, value in values.items()}

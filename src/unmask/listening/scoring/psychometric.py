@@ -14,6 +14,9 @@ LOWEST_CEILING = 0.8
 # Per dB, in logits: a quarter of each is the steepest slope of the proportion correct.
 _FLATTEST, _STEEPEST = 0.01, 2.0
 _REACH_DB = 100
+# Half of chi-squared at 5 %, one-sided: by how much a log-likelihood must be better to count.
+_EVIDENCE = 1.35
+_WIDEST_JUMP_DB = 4
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Curve:
 
     def __call__(self, x: Any) -> Any:
         return self.ceiling * expit(self.steepness * (np.asarray(x) - self.midpoint))
+
+    def likelihood(self, x: Array, correct: Array, total: Array) -> float:
+        """The log-likelihood of counts of words, less a constant."""
+        p = np.clip(self(x), 1e-12, 1 - 1e-12)
+        return float(correct @ np.log(p) + (total - correct) @ np.log1p(-p))
 
     @property
     def threshold(self) -> float:
@@ -46,7 +54,8 @@ class Curve:
 class Threshold:
     """`srt_db` is NaN unless `status` is "measured".
 
-    `slack_db` is how far off it may be where scores jump from low to high between two SNRs.
+    `slack_db` is how far off it may be for reasons that more listeners would not mend: the
+    scores jump from low to high between two SNRs, or do not show where the ceiling lies.
     """
 
     status: str
@@ -55,7 +64,9 @@ class Threshold:
     slack_db: float = 0
 
 
-def fit_curve(x: Array, correct: Array, total: Array) -> Curve:
+def fit_curve(
+    x: Array, correct: Array, total: Array, ceilings: tuple[float, float] = (LOWEST_CEILING, 1)
+) -> Curve:
     """Maximum binomial likelihood, for counts of words at each x, in dB or on a like scale."""
     hits, misses = correct / total.sum(), (total - correct) / total.sum()
 
@@ -70,15 +81,37 @@ def fit_curve(x: Array, correct: Array, total: Array) -> Curve:
         return -likelihood, -np.array([-steepness * by_logit.sum(), by_logit @ logits, by_ceiling])
 
     seen = total > 0
-    start = x[seen][np.abs(correct[seen] / total[seen] - 0.5).argmin()], log(0.4), 0.95
+    start = (
+        x[seen][np.abs(correct[seen] / total[seen] - 0.5).argmin()],
+        log(0.4),
+        np.clip(0.95, *ceilings),
+    )
     bounds = (
         (x.min() - _REACH_DB, x.max() + _REACH_DB),
         (log(_FLATTEST), log(_STEEPEST)),
-        (LOWEST_CEILING, 1),
+        ceilings,
     )
     options = {"ftol": 1e-13, "gtol": 1e-8}
     best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     return Curve(float(best[0]), float(np.exp(best[1])), float(best[2]))
+
+
+def plainest_curve(x: Array, correct: Array, total: Array) -> Curve:
+    """The fit whose ceiling is 100 %, unless the scores show a lower one.
+
+    Two SNRs fit every ceiling equally well, and each ceiling gives another threshold.
+    """
+    full, free = fit_curve(x, correct, total, (1, 1)), fit_curve(x, correct, total)
+    gain = free.likelihood(x, correct, total) - full.likelihood(x, correct, total)
+    return free if gain > _EVIDENCE else full
+
+
+def ceiling_slack_db(curve: Curve, x: Array, correct: Array, total: Array) -> float:
+    """How far the threshold moves under the other ceilings that the scores allow."""
+    least = curve.likelihood(x, correct, total) - _EVIDENCE
+    others = (fit_curve(x, correct, total, (c, c)) for c in np.linspace(LOWEST_CEILING, 1, 9))
+    allowed = (one for one in others if one.likelihood(x, correct, total) >= least)
+    return max((abs(one.threshold - curve.threshold) for one in allowed), default=0)
 
 
 def find_threshold(snrs_db: Array, correct: Array, total: Array) -> Threshold:
@@ -88,7 +121,7 @@ def find_threshold(snrs_db: Array, correct: Array, total: Array) -> Threshold:
         return Threshold("no answers")
     snrs_db, correct, total = snrs_db[seen], correct[seen], total[seen]
     scores = correct / total
-    curve = fit_curve(snrs_db, correct, total) if len(scores) > 1 else None
+    curve = plainest_curve(snrs_db, correct, total) if len(scores) > 1 else None
     if scores.min() > 0.5:
         return Threshold(f"below {snrs_db[0]:g} dB", curve)
     if scores.max() < 0.5:
@@ -98,7 +131,10 @@ def find_threshold(snrs_db: Array, correct: Array, total: Array) -> Threshold:
     srt_db, slack_db = curve.threshold, 0.0
     if not np.any((scores > 0.1) & (scores < 0.9 * curve.ceiling)):
         after = max(int(np.searchsorted(snrs_db, srt_db)), 1)
-        slack_db = float(max(srt_db - snrs_db[after - 1], snrs_db[after] - srt_db))
+        low_db, high_db = snrs_db[after - 1 : after + 1]
+        if high_db - low_db > _WIDEST_JUMP_DB:
+            return Threshold(f"between {low_db:g} and {high_db:g} dB", curve)
+        slack_db = float(max(srt_db - low_db, high_db - srt_db))
     return Threshold("measured", curve, srt_db, slack_db)
 
 

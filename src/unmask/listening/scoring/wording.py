@@ -11,7 +11,7 @@ MISSING = "-"
 def threshold_cells(rows: Sequence[Row]) -> list[list[str]]:
     """A header row, then a row for each noise and treatment."""
     header = ["Noise", "Treatment", "SRT (dB)", "Slope (%/dB)", "Benefit (dB)", "STOI predicts"]
-    return [header] + [
+    cells = [
         [
             row["noise"],
             row["treatment"],
@@ -21,9 +21,47 @@ def threshold_cells(rows: Sequence[Row]) -> list[list[str]]:
             _cell(row, ".0f", "slope_percent_per_db"),
             _cell(row, "+.1f", "benefit_db", "benefit_low_db", "benefit_high_db"),
             _cell(row, "+.1f", "predicted_benefit_db"),
+            _cell(row, ".1f", "speech_db_spl"),
+            _cell(row, ".1f", "noise_db_spl"),
         ]
         for row in rows
     ]
+    return _filled([*header, "Speech (dB SPL)", "Noise (dB SPL)"], cells)
+
+
+def listener_cells(rows: Sequence[Row]) -> list[list[str]]:
+    header = ["Listener", "Flag", "Answered", "Words correct (%)", "Empty", "Interrupted", "Level"]
+    cells = [
+        [
+            row["listener"],
+            ", ".join(filter(None, [row["flag"], "left out" * row.get("excluded", 0)])) or MISSING,
+            f"{row['answered']} of {row['sentences']}",
+            _cell(row, ".0f", "percent"),
+            str(row["blank"]),
+            str(row["interrupted"]),
+            f"{row['level_db_spl']:g} dB SPL"
+            if row["level_db_spl"]
+            else MISSING
+            if row["level_db"] is None
+            else f"slider at {row['level_db']:g} dB",
+            str(row["list"]),
+        ]
+        for row in rows
+    ]
+    return _filled([*header, "List"], cells)
+
+
+def answer_cells(rows: Sequence[Row]) -> list[list[str]]:
+    header = ["Correct", "Spoken", "Typed", "Noise", "SNR (dB)", "Treatment", "Level (dB SPL)"]
+    cells = [
+        [
+            "interrupted" if row["interrupted"] else f"{row['words_correct']}/{row['words']}",
+            *(row["transcript"], row["answer"], row["noise"], f"{row['snr_db']:g}"),
+            *(row["treatment"], _cell(row, ".1f", "stimulus_db_spl")),
+        ]
+        for row in rows
+    ]
+    return _filled(header, cells)
 
 
 def condition_cells(rows: Sequence[Row]) -> list[list[str]]:
@@ -43,8 +81,17 @@ def condition_cells(rows: Sequence[Row]) -> list[list[str]]:
     ]
 
 
+def _filled(header: list[str], rows: list[list[str]]) -> list[list[str]]:
+    """The table without its empty columns."""
+    columns = (one for one in zip(header, *rows, strict=True) if {*one[1:]} != {MISSING})
+    return [*map(list, zip(*columns, strict=True))]
+
+
 def _cell(row: Row, form: str, *columns: str) -> str:
-    """A value, with the ends of its interval if it has them."""
+    """A value, with the ends of its interval if it should have them."""
     sign, digits = form.split(".")
-    shown = [f"{row[c]:{sign}z.{digits}}" for c in columns if not isnan(row[c])]
-    return f"{shown[0]} [{shown[1]}, {shown[2]}]" if len(shown) == 3 else [*shown, MISSING][0]
+    known = (row[c] for c in columns if row[c] is not None and not isnan(row[c]))
+    value, *interval = [f"{number:{sign}z.{digits}}" for number in known] or [MISSING]
+    if value == MISSING or len(columns) == 1:
+        return value
+    return f"{value} [{', '.join(interval) or 'too few data'}]"
