@@ -110,3 +110,10 @@ def test_an_echo_is_neither_drift_nor_a_dropout(long_pair):
     clean, noisy = long_pair
     scores = score(clean, noisy + np.roll(noisy, 320), 16000, align=True)
     assert (scores.lag_ms, scores.drift_ppm) == (0, 0)
+
+
+def test_a_burst_over_repeated_material_is_no_dropout(long_pair):
+    clean = np.tile(long_pair[0][:48000], 5)
+    noisy = clean.copy()
+    noisy[-40000:] = np.random.default_rng(0).normal(0, 0.1, 40000)
+    assert score(clean, noisy, 16000).notes == ()

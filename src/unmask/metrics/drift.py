@@ -104,7 +104,12 @@ def _peaks(clean: Array, processed: Array, rate_hz: int, lag: int) -> list[_Peak
     found = {start: search(start, _REACH_S) for start in starts}
     lost = [start for start in starts if found[start] is None]
     if len(starts) - len(lost) >= 2 and len(lost) >= 2:  # An edit may have moved them further.
-        found |= {start: search(start, SEARCH_S) for start in {*lost[:2], *lost[-2:]}}
+        for start in {*lost[:2], *lost[-2:]}:
+            if peak := search(start, SEARCH_S):
+                # Material that is played again also matches elsewhere, with no edit.
+                there = clean[max(start + round(peak.lag) - lag, 0) :][:window]
+                is_repeat = _peak(clean[start : start + window], there, start, 0)
+                found[start] = None if is_repeat else peak
     return [peak for peak in found.values() if peak]
 
 
