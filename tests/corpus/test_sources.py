@@ -143,7 +143,7 @@ def test_bad_recordings_are_named_and_passed_over(tmp_path, speak):
     soundfile.write(tmp_path / "nan.wav", np.r_[x, np.nan], RATE, "FLOAT")
     (tmp_path / "empty.wav").touch()
     (tmp_path / "text.flac").write_text("not sound")
-    for name in "cut.wav", "cut.flac":
+    for name in "cut.wav", "cut.flac", "cut.ogg", "cut.mp3":
         soundfile.write(tmp_path / name, x, RATE)
         whole = (tmp_path / name).read_bytes()
         (tmp_path / name).write_bytes(whole[: len(whole) * 3 // 4])

@@ -94,3 +94,10 @@ def test_each_mean_has_its_own_count(cli, save, pair, tmp_path):
     counts = strict_json(cli("score", *folders, "--json"))["counts"]
     assert counts == {"stoi": 3, "estoi": 3, "si_sdr_db": 1}
     assert cli("score", *folders).stdout.splitlines()[-1].split()[:3] == ["3", "3", "1"]
+
+
+def test_a_cut_file_is_named_as_such(cli, save, pair):
+    clean, cut = save("clean.wav", pair[0]), save("cut.ogg", pair[1])
+    cut.write_bytes(cut.read_bytes()[:-3000])
+    assert "cut short" in cli("score", clean, cut).stderr
+    assert "cut short" in strict_json(cli("score", clean, cut, "--align", "--json"))["notes"][0]

@@ -57,19 +57,20 @@ class FolderScores:
 
 def score_files(clean: PathLike, processed: PathLike, *, align: bool = False) -> Scores:
     """`score` for two files. If their rates differ, they are compared at the lower one."""
-    files = AudioFile(clean), AudioFile(processed)
+    notes: list[str] = []
+    files = [AudioFile(path, on_damage=notes.append) for path in (clean, processed)]
     rate_hz = min(file.rate_hz for file in files)
     x, y = (_read_at(file, rate_hz) for file in files)
-    notes: tuple[str, ...] = ()
     if files[0].rate_hz != files[1].rate_hz:
-        notes = (f"the rates differ, so both were compared at {rate_hz} Hz",)
+        notes.append(f"the rates differ, so both were compared at {rate_hz} Hz")
         if abs(x.shape[1] - y.shape[1]) <= 1:  # Resamplers round the length either way.
             x, y = x[:, : y.shape[1]], y[:, : x.shape[1]]
     try:
         scores = score(x, y, rate_hz, align=align)
     except UnmaskError as error:
-        raise UnmaskError(f"cannot score {processed} against {clean}: {error}") from None
-    return replace(scores, notes=notes + scores.notes)
+        reasons = "; ".join([*notes, str(error)])
+        raise UnmaskError(f"cannot score {processed} against {clean}: {reasons}") from None
+    return replace(scores, notes=(*notes, *scores.notes))
 
 
 def score_folders(
