@@ -73,6 +73,8 @@ def video(options):
 
 def report(options):
     """16 kHz WAV is the cheapest to clean, so there the report weighs most."""
+    apart(write_recordings, [Path("warm.wav")], 1, 16000, 1)
+    enhance("warm.wav", "out", "--report")  # This warms the caches.
     for count, seconds in (
         (options.files, 5),
         (options.files // 20, 60),

@@ -178,6 +178,14 @@ def test_a_codec_that_cannot_be_written_is_replaced_and_named():
     assert new == pytest.approx(old, abs=0.002)
 
 
+def test_a_track_that_cannot_be_decoded_is_named_and_the_others_are_cleaned():
+    ff(f"{VIDEO} -i s.wav -map 0 -map 1 -map 1 {H264} -c:a:0 aac -c:a:1 pcm_mulaw a.mov")
+    Path("a.mov").write_bytes(Path("a.mov").read_bytes().replace(b"ulaw", b"zzzz"))
+    (result,) = enhance_files("a.mov", "b.mov", HALF)
+    assert result.dropped == ("an audio track that cannot be decoded (unknown)",)
+    assert [one["codec_name"] for one in probing.probe("b.mov")["streams"]] == ["h264", "aac"]
+
+
 def test_broadcasts_joined_end_to_end_stay_in_sync():
     ff(f"{VIDEO} -i s.wav {H264} -c:a aac a.ts")
     Path("both.ts").write_bytes(Path("a.ts").read_bytes() * 2)

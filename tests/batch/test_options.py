@@ -89,7 +89,13 @@ def test_label_files(tmp_path, content):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("1\t2\n3\tx\n", "line 2"), ("2\t1\tx", "line 1"), ("3\t3\tpoint", "spans any time")],
+    [
+        ("1\t2\n3\tx\n", "line 2"),
+        ("2\t1\tx", "line 1"),
+        ("n/a\t2\tx\n3\t4", "line 1"),
+        ("", "spans any time"),
+        ("3\t3\tpoint", "spans any time"),
+    ],
 )
 def test_a_bad_label_is_named(tmp_path, text, message):
     (tmp_path / "labels.txt").write_text(text)

@@ -5,7 +5,9 @@ from typing import Literal
 
 from unmask.core.errors import UnmaskError
 
-Kind = Literal["audio", "video", "subtitle", "data", "attachment", "cover", "timecode"]
+Kind = Literal[
+    "audio", "video", "subtitle", "data", "attachment", "cover", "timecode", "slides", "undecodable"
+]
 
 
 class NoSoundError(UnmaskError):
@@ -38,4 +40,4 @@ class Contents:
     @property
     def is_plain(self) -> bool:
         """Whether it is one audio track, with at most covers, chapters and tags."""
-        return len(self.parts) - len(self.of("cover")) <= 1
+        return len(self.parts) - len(self.of("cover", "slides")) <= 1

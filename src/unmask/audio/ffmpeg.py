@@ -78,6 +78,10 @@ def probe(path: Path, track: int = 0) -> tuple[Header, Contents]:
     with opened(path) as container:
         contents = _contents(container)
         if not (tracks := contents.of("audio")):
+            if contents.of("undecodable"):
+                raise UnmaskError(
+                    f"{path} has sound in an unknown coding; convert it to MKV or WAV"
+                )
             if not any(
                 one.codec_context and one.codec_context.width for one in container.streams.video
             ):
@@ -178,12 +182,16 @@ def _is_chapter_list(stream: Any) -> bool:
 
 
 def _kind(stream: Any) -> Kind:
+    if stream.type == "audio" and not stream.codec_context:  # Such as an iPhone's spatial sound.
+        return "undecodable"
+    if stream.disposition & Disposition.timed_thumbnails:
+        return "slides"
     if stream.type == "video" and stream.disposition & Disposition.attached_pic:
         return "cover"
     if stream.type == "data" and "timecode" in stream.metadata:
         return "timecode"
     # Broadcasts list audio tracks that never send a packet.
-    is_empty = stream.type == "audio" and stream.codec_context and not stream.codec_context.channels
+    is_empty = stream.type == "audio" and not stream.codec_context.channels
     return "data" if stream.type == "unknown" or is_empty else stream.type
 
 

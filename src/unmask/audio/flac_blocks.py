@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from unmask.audio.header import TECHNICAL_TAGS, tag_text
+from unmask.audio.id3 import tag_bytes
 
 Comments = list[tuple[str, str]]
 PADDING, APPLICATION, COMMENTS, CUE_SHEET, PICTURE, LAST = 1, 2, 4, 5, 6, 0x80
@@ -89,6 +90,7 @@ def _find(raw: BinaryIO) -> tuple[int, int]:
 
 def _walk(raw: BinaryIO) -> Iterator[tuple[int, int]]:
     """Move to each block's content in turn, and give its first byte and its size."""
+    raw.seek(tag_bytes(raw.read(10)))  # Some programs put an ID3 tag in front.
     if raw.read(4) == b"fLaC":
         for _ in range(MAX_BLOCKS):
             kind, size = divmod(int.from_bytes(raw.read(4), "big"), 1 << 24)

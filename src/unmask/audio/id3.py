@@ -55,6 +55,11 @@ def only_in_mp3(path: Path) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def tag_bytes(header: bytes) -> int:
+    """The size of the tag that starts with these ten bytes, if one does."""
+    return HEADER_BYTES + _seven_bits(header[6:]) if header.startswith(b"ID3") else 0
+
+
 def _is_stale(frame: bytes) -> bool:
     label = frame[HEADER_BYTES:80].replace(b"\0", b"").decode("latin-1").lower()
     is_named = frame.startswith((b"TXXX", b"COMM")) and any(tag in label for tag in LEVEL_TAGS)

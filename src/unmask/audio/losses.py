@@ -17,6 +17,10 @@ from unmask.audio.writing import encode
 
 NOUNS = {"video": "the video", "subtitle": "the subtitles", "cover": "the cover"}
 NOUNS |= {"data": "a data stream", "attachment": "the attachment"}
+NOUNS |= {
+    "slides": "the chapters' pictures",
+    "undecodable": "an audio track that cannot be decoded",
+}
 # Other formats get the content of these chunks as tags, chapters or a cover.
 CONVERTED_CHUNKS = ("LIST", "id3", "ID3", "bext", "cue", "NAME", "AUTH", "(c)", "ANNO")
 UNINFORMATIVE = {("language", "und"), ("time_reference", "0")}
@@ -61,7 +65,7 @@ def _first_track(file: AudioFile) -> dict[str, str]:
 
 def _streams(tracks: Sequence[AudioFile], output: AudioFile) -> Iterator[str]:
     ours = tracks[0].contents
-    if tracks[0].is_plain and not (ours.of("cover") or ours.chapters or tracks[0].layout):
+    if tracks[0].is_plain and not (ours.of("cover", "slides") or ours.chapters or tracks[0].layout):
         return
     theirs = output.contents
     left = list(theirs.parts)

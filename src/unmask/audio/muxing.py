@@ -22,6 +22,7 @@ from unmask.core.types import Array
 
 Streams = Literal["all", "first packets", "none"]
 """How much is copied of the video, subtitles and data."""
+COPIED = ("video", "subtitle", "data", "attachment")
 FIRST_PACKETS = 50
 WITHOUT_STAMPS = ("avi", "mxf")
 # These tell a player to skip an encoder's delay. MP4 does so only for a track that starts at once.
@@ -136,8 +137,9 @@ class _Assembly:
             return demuxer in ("mp3", "flac") or (
                 muxer == "mp4" and part.codec in ("mjpeg", "png", "bmp")
             )
-        if streams == "none" or demuxer not in TIMED or part.kind in ("audio", "timecode"):
-            return False  # The muxer makes a time code's track from the video's tag.
+        # The muxer makes a time code's track from the video's tag. No sound is passed on uncleaned.
+        if streams == "none" or demuxer not in TIMED or part.kind not in COPIED:
+            return False
         return (part.kind != "video" or self._container.holds_video) and _takes(muxer, original)
 
     def _add_sound(self, sound: Sound, header: Header) -> Any:

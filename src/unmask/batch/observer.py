@@ -38,7 +38,9 @@ class Observer:
         self.rate_hz, self.channels, self.samples = track.rate_hz, track.channels, 0
         self.frame = 128 * math.ceil(FRAME_S * track.rate_hz / 128)
         self._cell = CELL_FRAMES * self.frame
-        self._stride = max(math.ceil(track.duration_s / FRAME_S / MAX_FRAMES), 1)
+        # Past a quarter of the frames, more would cost time and add nothing to be seen.
+        frames = int(track.duration_s / FRAME_S)
+        self._stride = 1 + max(frames // MAX_FRAMES, min(frames // MAX_COLUMNS, 3))
         self._rest = np.empty((2, track.channels, 0), np.float32)
         self._frames: list[Array] = []
         self._recent: deque[Array] = deque(maxlen=len(WEIGHTS))
@@ -84,8 +86,9 @@ class Observer:
         frames = both.reshape(*both.shape[:2], -1 if both.size else 0, self.frame)
         spectra = np.fft.rfft(frames[:, :, first::stride] * _window(self.frame))
         edges = band_edges(self.frame, self.rate_hz)
-        power = (np.square(spectra.real) + np.square(spectra.imag)).mean(axis=1)
-        return np.add.reduceat(power, edges[:-1], axis=-1) / np.diff(edges).astype(np.float32)
+        widths = (np.diff(edges) * both.shape[1]).astype(np.float32)
+        power = (np.square(spectra.real) + np.square(spectra.imag)).sum(axis=1)
+        return np.add.reduceat(power, edges[:-1], axis=-1) / widths
 
     def _take(self, both: Array) -> None:
         first = -(self.samples // self.frame) % self._stride

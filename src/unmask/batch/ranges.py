@@ -15,7 +15,9 @@ Range = tuple[float, float]
 TIME = r"(?:\d+:){0,2}(?:\d+\.?\d*|\.\d+)"
 TYPED = re.compile(rf"\s*({TIME})?\s*s?\s*[-\N{{EN DASH}}]\s*(?:({TIME})\s*s?|end)?\s*", re.I)
 # Audacity writes a decimal comma in some languages.
-LABEL = re.compile(r'\s*"?(-?[\d:]+(?:[.,]\d+)?)"?[\s;]+"?(-?[\d:]+(?:[.,]\d+)?)"?(?:[\s;].*)?')
+NUMBER = r"-?(?:\d+:){0,2}\d+(?:[.,]\d+)?(?:e[-+]?\d+)?"
+LABEL = re.compile(rf'\s*"?({NUMBER})"?[\s;]+"?({NUMBER})"?(?:[\s;].*)?', re.I)
+HAS_TIME = re.compile(rf'^\W*\d|[\t;]\s*"?{NUMBER}"?\s*([\t;]|$)')
 MAX_LABEL_BYTES = 16 << 20
 FORMS = "give ranges such as 0-12.5 or 1:30-2:00, or an Audacity label file"
 
@@ -65,22 +67,21 @@ def _typed(text: str) -> list[Range]:
 def _labels(path: Path) -> list[Range]:
     if path.stat().st_size > MAX_LABEL_BYTES:
         raise UnmaskError(f"{path} is over {MAX_LABEL_BYTES >> 20} MB, so no label file; {FORMS}")
-    ranges, points = [], 0
+    ranges: list[Range] = []
     # Only the times are used, so the labels' texts may be in any encoding.
     text = path.read_bytes().replace(b"\0", b"").decode("ascii", errors="ignore")
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         place = f"{path}, line {number}"
         if match := LABEL.fullmatch(line):
             start_s, end_s = (max(_seconds(time.replace(",", ".")), 0) for time in match.groups())
-            points += start_s == end_s
             ranges += [_checked(start_s, end_s, place)] if start_s != end_s else []
         # A backslash starts the frequencies of the label above. A heading has no times in it.
-        elif not line.startswith("\\") and re.match(r"\W*\d" if not ranges else r"\W*\w", line):
+        elif line.strip(" \t;") and not line.startswith("\\") and (ranges or HAS_TIME.search(line)):
             raise UnmaskError(
                 f"{place}: {line[:40]!r} is not a label; each line needs a start and an end in "
                 "seconds, with a tab between them"
             )
-    if not ranges and (points or path.stat().st_size):
+    if not ranges:
         raise UnmaskError(f"{path} has no label that spans any time; {FORMS}")
     return ranges
 

@@ -9,10 +9,10 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -62,9 +62,9 @@ class Review:
         }
         script.parent.mkdir(parents=True, exist_ok=True)
         # The summary comes last, so a file that was cut short has none and is made again.
-        script.write_bytes(
-            b"recording(%b);\n//%b" % (_json([script.stem, tracks]), json.dumps(summary).encode())
-        )
+        with script.open("wb") as file:
+            file.writelines([b"recording(", *_json([script.stem, tracks]), b");\n//"])
+            file.write(json.dumps(summary).encode())
         self._summaries[task.output] = summary
 
     def recall(self, task: Task, origin: str) -> bool:
@@ -137,19 +137,28 @@ def _urgency(row: Row) -> tuple[bool, float]:
 def _track(observer: Observer) -> Row:
     power, moments = observer.finish()
     top = max(float(power.max(initial=0)), 1e-30)
-    edges_hz = band_edges(observer.frame, observer.rate_hz) * observer.rate_hz / observer.frame
-    heights = np.interp(TICKS_HZ, edges_hz, np.linspace(0, 1, len(edges_hz))).round(3)
+    # Where the whole picture has every frame, the page cuts the moments' pictures from it.
+    is_complete = power.shape[1] * observer.frame >= observer.samples
     return {
         "duration_s": observer.samples / observer.rate_hz,
         "channels": observer.channels,
         "bands": power.shape[2],
-        "ticks": [[hz, at] for hz, at in zip(TICKS_HZ, heights, strict=True) if at < 0.96],
+        "frame_s": observer.frame / observer.rate_hz,
+        "ticks": _ticks(observer.frame, observer.rate_hz),
         "pictures": _pictures(power, top),
-        "moments": [_moment(observer, moment, top) for moment in moments],
+        "moments": [_moment(observer, moment, None if is_complete else top) for moment in moments],
     }
 
 
-def _moment(observer: Observer, moment: Moment, top: float) -> Row:
+@cache
+def _ticks(frame: int, rate_hz: int) -> tuple[tuple[int, float], ...]:
+    """Frequencies, each with its share of the picture's height."""
+    edges_hz = band_edges(frame, rate_hz) * rate_hz / frame
+    heights = np.interp(TICKS_HZ, edges_hz, np.linspace(0, 1, len(edges_hz))).round(3)
+    return tuple((hz, at) for hz, at in zip(TICKS_HZ, heights, strict=True) if at < 0.96)
+
+
+def _moment(observer: Observer, moment: Moment, top: float | None) -> Row:
     rate_hz = min(observer.rate_hz, MAX_CLIP_RATE_HZ)
     sound = resample(moment.sound, observer.rate_hz, rate_hz)
     step = max(float(sound.max(initial=0)), -float(sound.min(initial=0)), 1e-20) / 32767
@@ -158,7 +167,7 @@ def _moment(observer: Observer, moment: Moment, top: float) -> Row:
         "end_s": (moment.start + moment.sound.shape[1]) / observer.rate_hz,
         "removed_db": observer.removed_db(moment),
         "channel": moment.channel + 1,
-        "pictures": _pictures(observer.power(moment.sound[:, None]), top),
+        "pictures": top and _pictures(observer.power(moment.sound[:, None]), top),
         "rate_hz": rate_hz,
         "step": step,
         "sounds": [one.tobytes() for one in np.rint(sound / step).astype("<i2")],
@@ -172,15 +181,16 @@ def _pictures(power: Array, top: float) -> list[bytes]:
     return [one.tobytes() for one in shades]
 
 
-def _json(value: Any) -> bytes:
-    """JSON with bytes in Base64, which is spared the search for characters to escape."""
-    if isinstance(value, bytes):
-        return b'"%b"' % base64.b64encode(value)
-    if isinstance(value, dict):
-        return b"{%b}" % b",".join(b'"%b":%b' % (key.encode(), _json(value[key])) for key in value)
-    if isinstance(value, list) and not isinstance(next(iter(value), 0), int):
-        return b"[%b]" % b",".join(map(_json, value))
-    return json.dumps(value).encode()
+def _json(value: object) -> list[bytes]:
+    """Pieces of JSON, with bytes in Base64 that is spared the search for characters to escape."""
+    coded = []
+
+    def set_aside(content: bytes) -> str:
+        coded.append(base64.b64encode(content))
+        return "@"
+
+    pieces = json.dumps(value, default=set_aside).encode().split(b"@")
+    return [piece for pair in zip(pieces, [*coded, b""], strict=True) for piece in pair]
 
 
 def _last_line(script: Path) -> Row:

@@ -38,7 +38,7 @@ function drawPair(parent, track, pictures, start, end) {
     const canvas = element("canvas", frame);
     canvas.role = "img";
     canvas.ariaLabel = `Spectrogram ${name.toLowerCase()} cleaning, from ${clock(start)} to ${clock(end)}`;
-    paint(canvas, bytes(pictures[index]), track.bands);
+    paint(canvas, pictures[index], track.bands);
     element("b", frame, name);
     for (const [hz, height] of track.ticks) {
       element("span", frame, hz < 1000 ? hz : `${hz / 1000}k`).style.bottom = `${100 * height}%`;
@@ -90,7 +90,9 @@ class Player {
     });
     this.slider.max = this.length = this.buffers[0].duration;
     const close = this.section.querySelector(".close");
-    drawPair(close, this.track, moment.pictures, moment.start_s, moment.end_s);
+    const [from, to] = [moment.start_s, moment.end_s].map((time) => this.track.bands * Math.round(time / this.track.frame_s));
+    const pictures = moment.pictures?.map(bytes) ?? this.track.pictures.map((whole) => bytes(whole).subarray(from, to));
+    drawPair(close, this.track, pictures, moment.start_s, moment.end_s);
     this.cursors = [...close.querySelectorAll(".picture")].map((frame) => element("div", frame, "", "cursor"));
     this.seek(0);
   }
@@ -158,7 +160,7 @@ function recording([key, tracks]) {
   tracks.forEach((track, index) => {
     const section = parent.appendChild(document.getElementById("track").content.firstElementChild.cloneNode(true));
     section.querySelector("h3").textContent = tracks.length > 1 ? `Track ${index + 1}` : "The whole file";
-    drawPair(section.querySelector(".overview"), track, track.pictures, 0, track.duration_s);
+    drawPair(section.querySelector(".overview"), track, track.pictures.map(bytes), 0, track.duration_s);
     if (track.moments.length) new Player(section, track);
     else section.querySelector(".listening").textContent = "Nothing was removed.";
   });
