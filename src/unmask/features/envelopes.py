@@ -44,8 +44,10 @@ def envelopes(x: ArrayLike, rate_hz: int, *, bank: GammatoneBank | None = None) 
     ((31, 1600), 1028)
     """
     audio, bank = as_mono(x), bank_for(rate_hz, bank)
-    analysis = bank.start()
-    table = Rectifier(bank)(analysis.fill(audio, aligned_empty(len(audio), analysis.width)))
+    analysis, rectify = bank.start(), Rectifier(bank)
+    table = aligned_empty(len(audio), analysis.width)
+    for start in range(0, len(audio), BLOCK):  # A block is rectified while it is in the cache.
+        rectify(analysis.fill(audio[start : start + BLOCK], table[start:]))
     return table[:, : len(bank.centres_hz)].T
 
 
