@@ -10,7 +10,7 @@ from benchmarks.timing import Case
 from unmask.audio.resampling import resample
 
 # SciPy's AMS of ten minutes at 48 kHz would take about 20 GB, so it is timed on less and scaled.
-LONGEST_BASELINE_S = 60
+LONGEST_AMS_S = 60
 
 
 def cases(full):
@@ -19,7 +19,7 @@ def cases(full):
         (("gammatone", 15), ("ams", 30)), (16000, 48000) if full else (16000,), durations_s
     ):
         x = resample(mixture(duration_s).noisy, RATE_HZ, rate_hz)
-        part = x[: LONGEST_BASELINE_S * rate_hz]
+        part = x[: LONGEST_AMS_S * rate_hz] if job == "ams" else x
         yield Case(
             job if rate_hz == RATE_HZ else f"{job}, 48 kHz",
             duration_s,

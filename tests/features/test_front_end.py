@@ -129,3 +129,10 @@ def test_medians_are_exact(rows, kind, room):
             sample.add(table)
         found = median.column_medians(lambda: tables, sample)
     np.testing.assert_array_equal(found, np.median(values.astype(float), axis=0))
+
+
+def test_keeping_the_envelopes_of_a_short_recording_changes_nothing(monkeypatch):
+    x = np.random.default_rng(0).standard_normal(20000) * (np.arange(20000) // 5000 != 2)
+    kept = unmask.ams(x, 16000)
+    monkeypatch.setattr("unmask.features.log_ams._MOST_KEPT", 0)
+    np.testing.assert_array_equal(unmask.ams(x, 16000), kept)

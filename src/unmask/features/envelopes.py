@@ -56,15 +56,20 @@ class EnvelopeMedians:
 
     Digital silence is left out, since it would pull the median towards zero. Below 800 Hz the
     carrier survives the low-pass and the median can be nil, so it is floored at 1e-4 of the mean
-    magnitude. A caller that has the envelopes anyway saves a pass by showing them to `observe`.
+    magnitude. A caller that has the envelopes anyway saves a pass by showing them to `observe`,
+    and every pass if they are `lasting`.
     """
 
-    def __init__(self, bank: GammatoneBank) -> None:
+    def __init__(self, bank: GammatoneBank, lasting: bool = False) -> None:
+        self._lasting = lasting
+        self._observed: list[Array] = []
         self._bank, self._bands = bank, len(bank.centres_hz)
         self._sample, self._gate = RowSample(self._bands), _SilenceGate(self._bands)
 
     def observe(self, table: Array) -> None:
-        self._sample.add(self._gate(table))
+        self._sample.add(sounding := self._gate(table))
+        if self._lasting:
+            self._observed.append(sounding)
 
     def find(self, replay: Replay, room: int = 0) -> Array:
         """The divisors, (bands, 1, 1). `room` is as for `column_medians`."""
@@ -73,7 +78,7 @@ class EnvelopeMedians:
                 self._sample.add(table)
         if not self._sample.rows:
             return np.full((self._bands, 1, 1), _SILENCE, np.float32)
-        medians = column_medians(lambda: self._tables(replay), self._sample, room)
+        medians = column_medians(lambda: self._observed or self._tables(replay), self._sample, room)
         floors = 1e-4 * np.abs(self._sample.ordered).mean(axis=1) + _SILENCE
         return np.maximum(medians, floors).astype(np.float32)[:, None, None]
 

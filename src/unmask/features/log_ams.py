@@ -14,7 +14,7 @@ from unmask.audio.arrays import as_audio
 from unmask.core.defaults import WINDOW_MS
 from unmask.core.errors import UnmaskError
 from unmask.core.jit import clear_tiny, kernel, kernel_part
-from unmask.core.lanes import LANES, load, store
+from unmask.core.lanes import LANES, aligned_empty, load, store
 from unmask.core.types import Array
 from unmask.features.envelopes import EnvelopeMedians, Rectifier
 from unmask.filterbanks.framing import SubbandEnergy, frame_grid, hop_samples
@@ -22,6 +22,7 @@ from unmask.filterbanks.gammatone import GammatoneBank, bank_for
 from unmask.stages import Grid, Replay
 
 State = tuple[Array, Array, Array]
+_MOST_KEPT = 100_000  # Samples whose envelopes are quicker to keep than to work out twice.
 _GOLDEN = (1 + np.sqrt(5)) / 2  # A band-pass with Q = 1 has its edges at centre / and * this.
 
 
@@ -93,7 +94,9 @@ class ModulationRms(SubbandEnergy):
 
     def normalised(self, whole: Array) -> Array:
         """The features of a whole recording, over its medians."""
-        self._medians = EnvelopeMedians(self._bank)
+        if is_short := 0 < len(whole) <= _MOST_KEPT:
+            self.table = aligned_empty(len(whole), self.table.shape[1])
+        self._medians = EnvelopeMedians(self._bank, lasting=is_short)
         features = self.process(whole)
         features /= self._medians.find(lambda: [whole], room=len(whole) // 8)
         return features

@@ -27,14 +27,15 @@ def frame_grid(bank: GammatoneBank, window_ms: float) -> Grid:
 class SubbandEnergy:
     """Mean square of each band in each frame, (bands, outputs, frames).
 
-    A subclass overrides `accumulate` to measure several outputs derived from each band.
+    A subclass overrides `accumulate` to measure several outputs derived from each band. The
+    subbands that it is given stay valid until `table` is full, which by default is at once.
     """
 
     def __init__(self, bank: GammatoneBank, hop: int, outputs: int = 1) -> None:
         self.hop = hop
         self._analysis = bank.start()
         self._bands = len(bank.centres_hz)
-        self._table = aligned_empty(BLOCK, self._analysis.width)
+        self.table = aligned_empty(BLOCK, self._analysis.width)
         # Sums of the hops that later frames still need; the last one is unfinished.
         self._kept = np.zeros((outputs, 1, self._analysis.width), np.float32)
         self._phase = 0
@@ -50,7 +51,8 @@ class SubbandEnergy:
         sums = np.zeros((outputs, hops + 1, width), np.float32)
         sums[:, :kept] = self._kept
         for start in range(0, len(block), BLOCK):
-            subbands = self._analysis.fill(block[start : start + BLOCK], self._table)
+            rows = self.table[start % len(self.table) :]
+            subbands = self._analysis.fill(block[start : start + BLOCK], rows)
             self.accumulate(subbands, position + start, sums)
         frames = max(0, hops - HOPS_PER_WINDOW + 1)
         self._kept = sums[:, frames:].copy()
