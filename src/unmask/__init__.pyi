@@ -54,6 +54,7 @@ from .models.stream import Stream as Stream
 from .stages import Grid as Grid
 from .stages import TimeFrequency as TimeFrequency
 from .studies.evaluation.run import evaluate as evaluate
+from .studies.snr_separability.run import separability_study as separability_study
 from .studies.window_duration.run import window_duration_study as window_duration_study
 from .training.recipes import register_recipe as register_recipe
 from .training.recipes import train as train

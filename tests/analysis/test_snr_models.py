@@ -60,6 +60,20 @@ def test_the_papers_inputs_and_four_classes_train(features, speech_folder, noise
     assert np.mean(unmask.estimate_mask(unheard.noisy, 8000, model).values == ideal) > 0.55
 
 
+def test_the_all_bands_layout_trains_saves_and_labels_units(
+    cli, speech_folder, noise_file, unheard, tmp_path
+):
+    inputs = "--speech", speech_folder, "--noise", noise_file, "--sentences", 12, "--rate-hz", 8000
+    options = "--recipe", "dbn", "--layout", "all-bands", "--features", "linear"
+    path = tmp_path / "model.unmask"
+    assert cli("train", *inputs, *options, "-o", path).returncode == 0
+    model = unmask.load_model(path)
+    weights = model.estimator.layers.weights
+    assert (weights[0].shape[::2], weights[-1].shape[1]) == ((1, 25 * 15), 25 * 2)
+    ideal = truth_of(unheard) > np.array(model.criterion_db)[:, None]
+    assert unmask.balanced_accuracy(ideal, unmask.estimate_mask(unheard.noisy, 8000, model)) > 0.6
+
+
 def test_the_estimator_beats_a_constant_and_log_mmse_follows_the_truth(models, unheard):
     kept = is_sounding(truth := truth_of(unheard))
     truth = np.clip(truth[:, kept], -20, 20)

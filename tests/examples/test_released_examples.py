@@ -15,8 +15,9 @@ import pytest
 
 import unmask
 from unmask.estimators.dbn import Schedule
-from unmask.studies.snr_separability import design as separability
-from unmask.studies.window_duration import design as window_duration
+from unmask.studies.snr_separability import run as separability
+from unmask.studies.window_duration import run as window_duration
+from unmask.studies.window_duration.design import Design
 
 RECORD = (Path(__file__).parents[1] / "data/examples-0.1.0.md").read_text(encoding="utf-8")
 PAGES = dict(page.split("\n", 1) for page in re.split("^## ", RECORD, flags=re.MULTILINE)[1:])
@@ -43,12 +44,13 @@ ELSEWHERE = ("python3 -m venv", "arecord")
 @pytest.fixture(autouse=True)
 def shortened(among_stand_ins, monkeypatch):
     for name in "PAPER", "QUICK":
-        tiny = window_duration.Design(1, 1, 2, snrs_db=(0.0,), windows_ms=(32,))
+        tiny = Design(1, 1, 2, snrs_db=(0.0,), windows_ms=(32,))
         monkeypatch.setattr(window_duration, name, tiny)
     monkeypatch.setattr("unmask.studies.window_duration.material.GENERATED_S", 6)
     brief = Schedule((4, 4), 1, 1)
     small = {"sentences": 10, "frames": 256, "mixtures": 1, "map_samples": 100}
-    monkeypatch.setattr(separability, "QUICK", small | {"schedule": brief, "larger": brief})
+    small |= dict.fromkeys(("schedule", "all_bands", "larger"), brief)
+    monkeypatch.setattr(separability, "QUICK_SEPARABILITY", small)
     monkeypatch.setattr("unmask.training.local_snr.POOL_SENTENCES", 6)
     monkeypatch.setattr("socketserver.BaseServer.serve_forever", lambda *_: None)
 

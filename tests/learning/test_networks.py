@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import log_softmax
@@ -74,6 +76,17 @@ def test_fine_tuning_solves_what_no_line_can(problem, pretrained):
     trainer, labels = problem
     shares = class_probabilities(trainer.fit(labels, pretrained=pretrained), trainer.validation)
     assert np.mean(shares.argmax(axis=1) == labels.validation) > 0.93
+
+
+def test_only_the_all_bands_layout_can_use_another_band(problem):
+    trainer, labels = problem
+    crossed = Labels(labels.training[::-1], labels.validation[::-1], 2)
+    joint = replace(trainer, schedule=Schedule((48, 48), 6, 8, layout="all-bands"))
+    for one, networks, accuracy in (trainer, 2, 0.5), (joint, 1, 0.95):
+        layers = one.fit(crossed)
+        assert layers.weights[0].shape[::2] == (networks, 16 // networks)
+        right = class_probabilities(layers, one.validation).argmax(axis=1) == crossed.validation
+        assert right.mean() == pytest.approx(accuracy, abs=0.05)
 
 
 def test_fine_tuning_starts_from_the_machines(problem):

@@ -1,4 +1,6 @@
 import csv
+import shutil
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,7 +12,7 @@ from sklearn.metrics import silhouette_score
 import unmask
 from unmask.analysis import tsne
 from unmask.estimators.dbn import Schedule
-from unmask.studies.snr_separability import design
+from unmask.studies.snr_separability import design, material
 from unmask.studies.snr_separability.classifiers import _gmm
 
 pytest.importorskip("openTSNE")
@@ -26,7 +28,7 @@ def test_separate_classes_are_apart_on_the_map_and_in_the_number():
     np.testing.assert_array_equal(result.labels, HALVES[result.rows])
     assert result.accuracy == 1
     assert silhouette_score(result.points, result.labels) > 0.5
-    assert "Held-out accuracy 100%" in result.figure().axes[0].get_title()
+    assert "Held-out balanced accuracy\n100%" in result.figure().axes[0].get_title()
 
 
 @pytest.mark.parametrize("with_groups", [True, False])
@@ -36,6 +38,15 @@ def test_overlapping_frames_do_not_flatter_the_number(with_groups):
     accuracy, chance = tsne.held_out_accuracy(points, groups % 2, groups if with_groups else None)
     assert chance == 0.5
     assert accuracy < 0.65
+
+
+def test_unequal_classes_do_not_flatter_the_number_or_hide_a_rare_class():
+    rng = np.random.default_rng(0)
+    labels, points = rng.random(3000) < 0.1, rng.standard_normal((3000, 1))
+    assert tsne.held_out_accuracy(points, labels, None) == pytest.approx((0.5, 0.5), abs=0.04)
+    # The best boundary between Gaussians two deviations apart gets 84 % of each class right.
+    accuracy, _ = tsne.held_out_accuracy(points + 2 * labels[:, None], labels, None)
+    assert accuracy == pytest.approx(0.84, abs=0.04)
 
 
 @pytest.mark.parametrize(
@@ -68,9 +79,10 @@ def test_four_single_gaussians_decide_as_quadratic_discriminants():
 def test_a_tiny_study_writes_everything(cli, speech_folder, noise_file, tmp_path, monkeypatch):
     tiny = Schedule((8, 8), 1, 8, 0.05)
     small = {"sentences": 10, "frames": 384, "mixtures": 1, "schedule": tiny, "larger": tiny}
-    monkeypatch.setattr(design, "QUICK", small | {"map_samples": 100, "rate_hz": 8000})
+    small |= {"all_bands": replace(tiny, layout="all-bands"), "map_samples": 100}
+    monkeypatch.setattr("unmask.studies.snr_separability.run.QUICK_SEPARABILITY", small)
     monkeypatch.setattr("unmask.training.local_snr.POOL_SENTENCES", 6)
-    inputs = "--speech", speech_folder, "--noise", noise_file, "--rate-hz", 8000
+    inputs = "--speech", speech_folder, "--noise", noise_file, "--rate-hz", 8000, "-j", 1
     done = cli("study", "separability", *inputs, "--quick", "--band", 9, "-o", tmp_path)
     assert done.returncode == 0, done.stderr
 
@@ -87,7 +99,9 @@ def test_a_tiny_study_writes_everything(cli, speech_folder, noise_file, tmp_path
     )
     halves = [row for row in rows if (row["classes"], row["thresholds"]) == ("2", "balanced")]
     means = {
-        name: np.mean([float(row["accuracy"]) for row in halves if row["classifier"] == name])
+        name: np.mean(
+            [float(row["balanced_accuracy"]) for row in halves if row["classifier"] == name]
+        )
         for name in design.CLASSIFIERS
     }
     shuffled = means.pop("shuffled")
@@ -98,9 +112,33 @@ def test_a_tiny_study_writes_everything(cli, speech_folder, noise_file, tmp_path
     assert {row["band"] for row in table("maps.csv")} == {"9"}
     assert len(table("snr-errors.csv")) == 8
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert page.count("data:image/png") == 4
-    assert "Table 1" in page
+    assert page.count("data:image/png") == 5
+    assert "Table 1" in page and "cannot tell whether a target talker" in page
+    assert (tmp_path / "methods.txt").read_text("utf-8").count("reference is missing") == 1
+    assert len(table("controls.csv")) == 13 + 8
     assert (tmp_path / "figure-3.pdf").exists()
+
+
+def test_the_masker_holds_no_target_talker(speech_folder, noise_file, tmp_path, monkeypatch):
+    files = sorted(speech_folder.iterdir())
+    for index, file in enumerate(files[:30]):  # LibriSpeech's names; talker 1 is the target.
+        shutil.copy(file, tmp_path / f"{1 if index < 20 else index}-1-{index:04}.opus")
+    target, settings = sorted(tmp_path.glob("1-*"))[:12], design.Settings(10, 8000)
+    voices, generate = [], material.generate_noise
+
+    def watched(*given, **options):
+        voices.extend(one.talker for one in options["speech"])
+        return generate(*given, **options)
+
+    monkeypatch.setattr(material, "generate_noise", watched)
+    gathered = material.gather(target, None, tmp_path, settings, 0)
+    assert len(voices) == 10 and "1" not in voices
+    assert gathered.masker.endswith("no target talker")
+    with pytest.raises(unmask.UnmaskError, match="0 talkers besides the target's"):
+        material.gather(target, None, target, settings, 0)
+    babble = replace(unmask.load_noise(noise_file, 8000), speech={"": "1"})
+    with pytest.raises(unmask.UnmaskError, match="made from every talker"):
+        material.gather(target, babble, None, settings, 0)
 
 
 def test_the_study_refuses_up_front(cli, speech_folder, noise_file, tmp_path):
@@ -108,6 +146,7 @@ def test_the_study_refuses_up_front(cli, speech_folder, noise_file, tmp_path):
     for speech, noise, options, message in (
         (speech_folder, short, (), "too little noise"),
         (speech_folder.parent / "test", noise_file, (), "too little speech"),
+        (speech_folder, noise_file, ("--babble-from", speech_folder), "either --noise or"),
         (speech_folder, noise_file, ("--band", 26), "from 1 to 25"),
         (speech_folder, noise_file, ("--map-samples", 50), "takes from 91"),
         (speech_folder, noise_file, ("--snr", -70, "--sentences", 10), "is empty"),

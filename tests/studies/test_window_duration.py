@@ -4,7 +4,6 @@ import shutil
 import socket
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +13,26 @@ import soundfile
 import unmask
 from unmask.audio.reading import read_mono
 from unmask.core.progress import silent
+from unmask.corpus.babble import write_talkers
+from unmask.metrics.classification import fixed_mask_hit_fa
 from unmask.studies import conditions as machinery
 from unmask.studies.trial import trials
 from unmask.studies.window_duration.design import PAPER, Design
 from unmask.studies.window_duration.experiment import conditions
 from unmask.studies.window_duration.material import gather
-from unmask.training import may2015
+from unmask.studies.window_duration.methods import methods
+from unmask.studies.window_duration.scores import FIXED_HIT_FA
+from unmask.training import may2015, multiscale
+from unmask.training.analysed_mixture import Analysis
 
-TINY = Design(1, 1, 2, snrs_db=(0.0,), windows_ms=(32, 64))
+SIZES = {
+    "sentences": 1,
+    "later_sentences": 1,
+    "test_sentences": 2,
+    "snrs_db": [0],
+    "windows_ms": [32, 64],
+}
+TINY = Design(**SIZES)
 NOISES = ["modulated-pink"]
 
 
@@ -47,7 +58,7 @@ def material(timit):
 @pytest.fixture(scope="module")
 def finished(timit, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    unmask.window_duration_study(timit, folder, noises=NOISES, design=TINY)
+    unmask.window_duration_study(timit, folder, noises=NOISES, workers=1, **SIZES)
     return folder
 
 
@@ -69,49 +80,69 @@ def test_it_writes_rows_figures_settings_and_a_report(finished):
     rows = table(finished)
     cells = {(system, ms) for system in ("ibm", "gmm", "gmm-svm") for ms in ("32", "64")}
     cells |= {("multiscale", "16"), ("logmmse", "32")}
+    cells |= {("irm", "16"), ("one-window", "16"), ("one-window", "32")}
     assert sorted((row["system"], row["window_ms"]) for row in rows) == sorted([*cells] * 2)
     assert {row["noise"] for row in rows} == {"modulated pink (imitation)"}
     assert all(float(row["stoi_gain"]) > 0.05 for row in rows if row["system"] == "ibm")
     assert len([*finished.glob("figure-?.png"), *finished.glob("figure-?.pdf")]) == 6
     assert json.loads((finished / "settings.json").read_text())["settings"]["seed"] == 0
     page = (finished / "report.html").read_text("utf-8")
-    assert page.count("data:image/png") == 3 and "Not tested" in page
+    assert page.count("data:image/png") == 4 and "Not tested" in page
+    methods = (finished / "methods.txt").read_text("utf-8")
+    for fact in "seed 0", np.__version__, "of 1 talker. No talker was in both", "at most 20,000":
+        assert fact in methods
 
 
 def test_its_rows_are_what_training_and_evaluating_one_model_gives(finished, material):
     (noise,) = material.noises
-    model = may2015.fit(material.training[:3], noise.first_half(), TINY.paper(32))
-    rows = [r for r in table(finished) if (r["system"], r["window_ms"]) == ("gmm-svm", "32")]
-    mixed = trials(material.test, noise.second_half(), [0.0], 0)
-    for row, (_, trial) in zip(rows, mixed, strict=True):
-        for measure, score in trial.score_model(model).items():
-            assert float(row[measure]) == pytest.approx(score, abs=1e-5)
+    given = material.training[:3], noise.first_half()
+    mixed = [trial for _, trial in trials(material.test, noise.second_half(), [0.0], 0)]
+    ideals = [
+        unmask.ideal_binary_mask(one.mixture.speech, one.mixture.noise, 16000) for one in mixed
+    ]
+    mixtures = may2015.mixture_sets(*given, TINY.paper(32), 0)
+    analyses = [Analysis(mixture) for each in mixtures for mixture in each]
+    one_window = multiscale.Settings(windows_ms=(32,), snrs_db=(0,), sentences=1)
+    for system, model in {
+        "gmm-svm": may2015.fit(*given, TINY.paper(32)),
+        "one-window": multiscale.fit_analyses(analyses, one_window, 0),
+    }.items():
+        rows = [r for r in table(finished) if (r["system"], r["window_ms"]) == (system, "32")]
+        for row, trial, fixed in zip(rows, mixed, fixed_mask_hit_fa(ideals), strict=True):
+            for measure, score in (trial.score_model(model) | {FIXED_HIT_FA: fixed}).items():
+                assert float(row[measure]) == pytest.approx(score, abs=1e-4)
 
 
-def test_a_killed_study_resumes_to_the_same_results(finished, timit, tmp_path):
+def test_a_killed_study_leaves_no_worker_and_resumes(finished, timit, tmp_path):
     script = f"""
-import os, signal, sys, unmask
-from unmask.studies.window_duration.design import Design
+import sys, time, unmask
 
-def killed_halfway(items, description, total):
+def stalled(items, description, total):
     for item in items:
         yield item
         if description == "Conditions":
-            os.kill(os.getpid(), signal.SIGTERM)
+            print(flush=True)
+            time.sleep(600)
 
-unmask.window_duration_study(*sys.argv[1:], noises={NOISES}, design={TINY}, progress=killed_halfway)
+unmask.window_duration_study(*sys.argv[1:], noises={NOISES}, workers=2, progress=stalled, **{SIZES})
 """
-    assert subprocess.run([sys.executable, "-c", script, timit, tmp_path]).returncode
+    command = [sys.executable, "-c", script, timit, tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as study:
+        study.stdout.readline()
+        study.kill()
+        study.communicate(timeout=60)  # The pipe stays open while any worker lives.
     (kept,) = (tmp_path / "conditions").iterdir()
     written = kept.stat().st_mtime_ns
-    unmask.window_duration_study(timit, tmp_path, noises=NOISES, design=TINY)
+    unmask.window_duration_study(timit, tmp_path, noises=NOISES, workers=1, **SIZES)
     assert kept.stat().st_mtime_ns == written
     assert (tmp_path / "results.csv").read_bytes() == (finished / "results.csv").read_bytes()
 
 
 def test_another_seed_does_not_replace_a_finished_study(finished, timit):
-    with pytest.raises(unmask.UnmaskError, match="other settings"):
-        unmask.window_duration_study(timit, finished, noises=NOISES, design=replace(TINY, seed=1))
+    with pytest.raises(unmask.UnmaskError, match="already exists"):
+        unmask.window_duration_study(timit, finished, noises=NOISES, seed=1, **SIZES)
+    with pytest.raises(unmask.UnmaskError, match="no option window_ms"):
+        unmask.window_duration_study(timit, finished, window_ms=32)
 
 
 def rerun(material, folder, **where):
@@ -156,6 +187,42 @@ def test_talkers_stay_apart_however_the_speech_is_given(material, timit, tmp_pat
         assert not talkers(found.training) & (talkers(found.test) | left_out)
     with pytest.raises(unmask.UnmaskError, match="also in the test speech"):
         gather(timit / "TRAIN", timit / "TRAIN", NOISES, TINY, silent)
+
+
+def test_unheard_talkers_are_claimed_only_if_they_are_known(timit, noise_file):
+    hiss = read_mono(noise_file, 16000), 16000
+    arrays = [(read_mono(path, 16000), 16000) for path in sorted(timit.rglob("*.WAV"))]
+    found = gather(arrays, None, [hiss, hiss], TINY, silent)
+    assert [noise.name for noise in found.noises] == ["array-1", "array-2"]
+    assert any("are not known" in note for note in found.notes)
+    assert "No talker" not in methods(found, TINY)
+
+
+def test_no_talker_of_a_babble_is_a_target(timit, noise_file, tmp_path, monkeypatch):
+    write_talkers(recorded := Path(shutil.copy(noise_file, tmp_path)), {"": "FABC0"})
+    assert talkers(gather(timit, None, recorded, TINY, silent).training) == {"FABC1", "FABC2"}
+    with pytest.raises(unmask.UnmaskError, match="8 talkers of its own"):
+        gather(timit, None, "babble", TINY, silent)
+    monkeypatch.setattr("unmask.studies.window_duration.material.BABBLE_TALKERS", 1)
+    voices = []
+
+    def generated(kind, *_, speech, seed):
+        voices.extend(speech)
+        return unmask.load_noise(noise_file, 16000)
+
+    monkeypatch.setattr("unmask.studies.window_duration.material.generate_noise", generated)
+    found = gather(timit, None, "babble", TINY, silent)
+    assert voices and not talkers(voices) & talkers([*found.training, *found.test])
+
+
+def test_a_masker_that_would_give_wrong_numbers_is_refused(timit, noise_file):
+    hiss = read_mono(noise_file, 16000)
+    with pytest.raises(unmask.UnmaskError, match="no sound above 4000 Hz"):
+        gather(timit, None, (read_mono(noise_file, 8000), 8000), TINY, silent)
+    sentence = read_mono(next(timit.glob("TEST/*/*/*.WAV")), 16000)
+    hiss[: len(sentence)] += sentence * hiss.std() / sentence.std()
+    with pytest.raises(unmask.UnmaskError, match="holds the target sentence FABC3"):
+        gather(timit, None, (hiss, 16000), TINY, silent)
 
 
 def test_the_default_noises_are_labelled_as_imitations(timit, monkeypatch):

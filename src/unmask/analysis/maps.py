@@ -37,7 +37,7 @@ def draw_classes(axes: Axes, points: Array, labels: Array, accuracy: float, chan
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
-    axes.set_title(f"Held-out accuracy {accuracy:.0%} (chance {chance:.0%})", fontsize=10)
+    axes.set_title(f"Held-out balanced accuracy\n{accuracy:.0%} (chance {chance:.0%})", fontsize=10)
 
 
 def scatter(axes: Axes, points: Array, colours: Array) -> PathCollection:

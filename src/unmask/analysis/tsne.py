@@ -1,9 +1,10 @@
-"""Paper B's check of separability, for any features: a t-SNE map, and a held-out number beside it.
+"""A check of separability, for any features: a t-SNE map, and a held-out number beside it.
 
 t-SNE draws clusters even where labels are random, and hides ones that a classifier would find.
 The number comes from nearest neighbours among the features themselves, not on the map.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
+from unmask.metrics.classification import balanced_accuracy
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +31,8 @@ MOST_CLASSES = 100
 class Separability:
     """The map, (samples, 2), of the features' `rows`, and those rows' labels.
 
-    `accuracy` is held out, from 0 to 1. `chance` is that of always guessing the commonest class.
+    `accuracy` is held out and balanced: the mean recall of the classes, from 0 to 1. `chance` is
+    that of guessing, 1 / classes, however unequal they are.
     """
 
     points: Array
@@ -59,6 +62,15 @@ def separability(
     Rows of one group, such as an utterance, are held out together. Without `groups`, runs of
     neighbouring rows are, since frames that overlap would flatter the score. Features are taken
     as they are, so scale them first if their units differ.
+
+    `labels` and `groups` are (rows,). `perplexity` is about how many neighbours t-SNE keeps
+    together, and `seed` fixes the rows that are drawn and the map.
+
+    >>> labels = np.arange(60) % 2
+    >>> features = np.random.default_rng(0).normal(8 * labels[:, None], 1, (60, 15))
+    >>> result = separability(features, labels, perplexity=5)
+    >>> result.points.shape, result.accuracy, result.chance
+    ((60, 2), 1.0, 0.5)
     """
     check_installed()
     values, classes = np.asarray(features), np.asarray(labels)
@@ -129,9 +141,8 @@ def tsne_map(values: Array, perplexity: float = PERPLEXITY, seed: int = 0) -> Ar
 
 
 def held_out_accuracy(values: Array, labels: Array, groups: Array | None) -> tuple[float, float]:
-    """The cross-validated accuracy of nearest neighbours, and that of the commonest class."""
+    """The cross-validated balanced accuracy of nearest neighbours, and that of guessing."""
     from sklearn.model_selection import StratifiedKFold
-    from sklearn.neighbors import KNeighborsClassifier
 
     names, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if len(names) < 2:
@@ -147,23 +158,18 @@ def held_out_accuracy(values: Array, labels: Array, groups: Array | None) -> tup
             f"{len(labels)} points, and {FOLDS} are needed. Use more samples, or merge it"
         )
     folds = StratifiedKFold(FOLDS) if groups is None else _grouped(groups)
-    voters = KNeighborsClassifier(_neighbours(counts.min()))
-    predicted = _held_out(voters, values, classes, folds, groups)
-    return float(np.mean(predicted == classes)), float(counts.max() / len(labels))
+    # A vote counts for less in a commoner class, which would otherwise win wherever they overlap.
+    votes = np.eye(len(names))[classes] / counts
+    predicted = _neighbour_means(values, votes, counts.min(), folds.split(values, classes, groups))
+    return balanced_accuracy(classes, predicted.argmax(axis=1)), 1 / len(names)
 
 
 def held_out_correlation(values: Array, targets: Array, groups: Array) -> float:
     """Pearson's r between the targets and the means of their neighbours' from other groups."""
-    from sklearn.neighbors import KNeighborsRegressor
-
-    voters = KNeighborsRegressor(_neighbours(len(values) // 2))
-    predicted = _held_out(voters, values, targets, _grouped(groups), groups)
-    return float(np.corrcoef(predicted, targets)[0, 1])
-
-
-def _neighbours(rarest: int) -> int:
-    """Odd, and few enough for the rarest class to win a vote."""
-    return int(np.sqrt(rarest)) | 1
+    folds = _grouped(groups).split(values, groups=groups)
+    return float(
+        np.corrcoef(_neighbour_means(values, targets, len(values) // 2, folds), targets)[0, 1]
+    )
 
 
 def _grouped(groups: Array) -> Any:
@@ -174,9 +180,15 @@ def _grouped(groups: Array) -> Any:
     return GroupKFold(min(FOLDS, count))
 
 
-def _held_out(voters: Any, values: Array, targets: Array, folds: Any, groups: Any) -> Array:
-    predicted = np.empty_like(targets)
-    for known, unknown in folds.split(values, targets, groups):
-        voters.n_neighbors = min(voters.n_neighbors, len(known))
-        predicted[unknown] = voters.fit(values[known], targets[known]).predict(values[unknown])
-    return predicted
+def _neighbour_means(
+    values: Array, targets: Array, rarest: int, folds: Iterable[tuple[Array, Array]]
+) -> Array:
+    """For each point, the mean target of its neighbours in the other folds."""
+    from sklearn.neighbors import KNeighborsRegressor
+
+    neighbours = int(np.sqrt(rarest)) | 1  # Odd, and few enough for the rarest class to win.
+    means = np.empty_like(targets)
+    for known, unknown in folds:
+        voters = KNeighborsRegressor(min(neighbours, len(known)))
+        means[unknown] = voters.fit(values[known], targets[known]).predict(values[unknown])
+    return means

@@ -8,6 +8,7 @@ from typer import Option
 from unmask.cli.common import OutputFolder, Overwrite, Seed, Speech, progress_bar
 from unmask.cli.study_options import Quick, Scheduler, Workers, print_verdicts
 from unmask.corpus.noise_kinds import NoiseKind
+from unmask.studies.options import SEED, WORKERS
 
 
 def window_duration(
@@ -29,20 +30,17 @@ def window_duration(
         ),
     ] = None,
     quick: Quick = False,
-    workers: Workers = 2,
+    workers: Workers = WORKERS,
     scheduler: Scheduler = None,
-    seed: Seed = 0,
+    seed: Seed = SEED,
     overwrite: Overwrite = False,
 ) -> None:
     """Repeat the window-duration study of May, Bentsen and Dau (2015).
 
-    Writes results.csv, the paper's three figures, and report.html, which says which of its claims
-    are reproduced. It needs about 70 minutes of speech, or 10 with --quick. Run the same command
-    again to resume.
+    Writes results.csv, the figures, and report.html, which finds each claim reproduced,
+    contradicted or inconclusive. It needs about 70 minutes of speech, or 10 with --quick. Run the
+    same command again to resume.
     """
-    from dataclasses import replace
-
-    from unmask.studies.window_duration.design import PAPER, QUICK
     from unmask.studies.window_duration.run import window_duration_study
 
     report = window_duration_study(
@@ -50,7 +48,8 @@ def window_duration(
         output,
         test_speech=test_speech,
         noises=noise or (),
-        design=replace(QUICK if quick else PAPER, seed=seed),
+        quick=quick,
+        seed=seed,
         workers=workers,
         scheduler=scheduler,
         overwrite=overwrite,

@@ -15,6 +15,8 @@ _PIECE = 6  # The quantiles are of means over this many frames, about 0.1 s.
 _QUANTILES = (0.1, 0.3, 0.6, 0.9)
 _NEIGHBOURS = (-2, -1, 1, 2)
 _SILENCE = 1e-5
+OVER_TIME = [0, *range(15, 15 + 2 * len(_SPANS) + len(_QUANTILES))]
+"""The inputs that come from the levels of the unit's own band alone."""
 
 
 def has_sound(features: Array) -> Array:

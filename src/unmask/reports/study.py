@@ -1,7 +1,8 @@
 """A study's report: claims with their evidence, then figures and tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,18 +18,30 @@ REPORT_FILE = "report.html"
 FIGURE_FORMATS = ("png", "pdf")
 
 
+class Verdict(StrEnum):
+    REPRODUCED = "reproduced"
+    CONTRADICTED = "contradicted"
+    INCONCLUSIVE = "inconclusive"
+
+
 @dataclass(frozen=True)
 class Claim:
-    """`holds` is None where the data cannot test it. `rule` says how the verdict is reached."""
+    """`verdict` is None where the study lacks what it would take. `rule` gives the bounds."""
 
     statement: str
-    holds: bool | None
+    verdict: Verdict | None
     evidence: Sequence[str]
     rule: str = ""
 
     @property
-    def verdict(self) -> str:
-        return {True: "reproduced", False: "not reproduced", None: "not tested"}[self.holds]
+    def outcome(self) -> str:
+        """The verdict on a paper's claim."""
+        return self.verdict or "not tested"
+
+    @property
+    def answer(self) -> str:
+        """The verdict on a question, which no paper claims to have settled."""
+        return {"reproduced": "yes", "contradicted": "no"}.get(self.outcome, self.outcome)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +64,21 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """What a study found.
+
+    Only `claims` are the paper's. `questions` go beyond it, and `checks` ask whether the study's
+    material is like the paper's. `lead` sums them up, and `methods` is a paragraph to publish.
+    """
+
     title: str
     lead: str
     claims: Sequence[Claim] = ()
-    plates: Sequence[Plate] = ()
-    tables: Sequence[Table] = ()
+    questions: Sequence[Claim] = ()
+    checks: Sequence[Claim] = ()
+    plates: Sequence[Plate] = field(default=(), repr=False)
+    tables: Sequence[Table] = field(default=(), repr=False)
     notes: Sequence[str] = ()
+    methods: str = ""
 
 
 def interval_text(interval: Interval, form: str = "+.3f") -> str:

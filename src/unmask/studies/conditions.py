@@ -11,12 +11,15 @@ from typing import Any
 
 import joblib
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import threadpool_limits
 
 from unmask.core.errors import UnmaskError
 from unmask.core.files import atomic_path
 from unmask.core.progress import Progress, silent
 from unmask.core.types import Array, Row
+from unmask.core.workers import check_workers, worker_processes
+from unmask.studies import keys
 
 CONNECT_TIMEOUT_S, WORKER_TIMEOUT_S = 10, 120
 
@@ -52,16 +55,14 @@ def run_conditions(
     They run in `workers` processes, or on the Dask cluster at `scheduler`. Only this process
     writes, so a cluster needs no shared disk.
     """
-    if workers < 1:
-        raise UnmaskError(f"workers={workers} must be 1 or more")
+    check_workers(workers)
     results = {path: result for path in conditions if (result := _load(path))}
-    calls = [
-        joblib.delayed(_compute)(str(path), condition.function, *condition.arguments)
-        for path, condition in conditions.items()
-        if path not in results
-    ]
-    if calls:
-        with _backend(min(workers, len(calls)), scheduler):
+    missing = {str(path): one for path, one in conditions.items() if path not in results}
+    if missing:
+        workers = min(workers, len(missing))
+        code = keys.code_key() if scheduler or workers > 1 else keys.IMPORTED_CODE
+        calls = [joblib.delayed(_compute)(name, one, code) for name, one in missing.items()]
+        with _backend(workers, scheduler):
             finished = joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls)
             for name, result in progress(finished, "Conditions", len(calls)):
                 _save(result, Path(name))
@@ -69,18 +70,24 @@ def run_conditions(
     return [results[path] for path in conditions]
 
 
-def _compute(name: str, function: Callable[..., Result], *arguments: Any) -> tuple[str, Result]:
+def _compute(name: str, condition: Condition, code: str) -> tuple[str, Result]:
+    if code != keys.IMPORTED_CODE:
+        raise UnmaskError(
+            "a worker runs other code of unmask than this computer has; install the same "
+            "everywhere, and start the workers again"
+        )
     # Threaded sums round differently, which would make results depend on the machine's load.
     with threadpool_limits(1):
-        return name, function(*arguments)
+        return name, condition.function(*condition.arguments)
 
 
 @contextmanager
 def _backend(workers: int, scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
-        # Without memory maps, arrays reach a worker just as they would reach this process.
-        with joblib.parallel_config("loky", n_jobs=workers, max_nbytes=None):
+        with worker_processes(workers):
             yield
+        if workers > 1:  # Idle workers would keep their memory, and the code as it is now.
+            get_reusable_executor(reuse=True).shutdown()
         return
     try:
         from distributed import Client

@@ -1,101 +1,96 @@
-"""A study's output folder: kept conditions, results, provenance, figures and the report.
-
-study = StudyFolder(folder, "name", settings, conditions, figures=["figure-1"])
-results = study.run(workers, scheduler, progress)
-study.write(rows, Report(...))
-"""
+"""A study's output folder: kept conditions, results, provenance, figures and the report."""
 
 import json
-import platform
-from collections.abc import Iterable, Mapping, Sequence
-from importlib.metadata import version
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike, atomic_path, check_folder, check_output
+from unmask.core.files import PathLike
+from unmask.core.output_folder import OutputFolder, output_folder
 from unmask.core.progress import Progress, silent
 from unmask.core.tables import write_csv
 from unmask.core.types import Row
+from unmask.reports.methods import versions
 from unmask.reports.study import FIGURE_FORMATS, REPORT_FILE, Report, write_report
+from unmask.studies import keys
 from unmask.studies.conditions import Condition, Result, run_conditions
-from unmask.studies.keys import ContentKeys
 
-RESULTS_FILE, SETTINGS_FILE, KEPT_FOLDER = "results.csv", "settings.json", "conditions"
-LIBRARIES = ("unmask", "numpy", "scipy", "numba", "scikit-learn")
+RESULTS_FILE, SETTINGS_FILE, METHODS_FILE = "results.csv", "settings.json", "methods.txt"
+KEPT_FOLDER = "conditions"
+LIBRARIES = ("numpy", "scipy", "numba", "soxr", "scikit-learn")
 
 
-class StudyFolder:
-    """Refuses at once a folder that holds the output of anything but this very study.
+@contextmanager
+def study_folder(
+    folder: PathLike,
+    name: str,
+    settings: Mapping[str, Any],
+    conditions: Sequence[Condition],
+    *,
+    figures: Iterable[str] = (),
+    tables: Iterable[str] = (),
+    libraries: Sequence[str] = LIBRARIES,
+    overwrite: bool = False,
+    inputs: Iterable[PathLike] = (),
+) -> Iterator["StudyFolder"]:
+    """Lock a folder, and refuse at once one that holds the output of anything but this very study.
 
     `settings` is what settings.json and the report record, the seed included. `figures` names the
-    figures to come, `tables` any other files, and `libraries` those besides LIBRARIES whose
-    versions bear on the results.
+    figures to come, `tables` any other files, and `libraries` those that bear on the results.
     """
+    software = versions(libraries) | {"unmask's source": keys.code_key()}
+    key = keys.ContentKeys()
+    kept = [f"{key([_call(one), software, keys.IMPORTED_CODE])}.npz" for one in conditions]
+    record = {"study": name, "settings": dict(settings), "versions": software, "key": key(kept)}
+    pictures = [f"{figure}.{suffix}" for figure in figures for suffix in FIGURE_FORMATS]
+    names = [RESULTS_FILE, *tables, *pictures, METHODS_FILE, SETTINGS_FILE, REPORT_FILE]
+    with output_folder(
+        folder,
+        "study",
+        names,
+        overwrite=overwrite,
+        inputs=inputs,
+        key=key(kept),
+        unrecorded=lambda path: names if _holds_a_study(path) else [],
+    ) as output:
+        files = [output.lasting(KEPT_FOLDER) / file for file in kept]
+        yield StudyFolder(output, record, list(zip(files, conditions, strict=True)))
+        for outdated in {*(output.path / KEPT_FOLDER).glob("[0-9a-f]" * 32 + ".npz")} - {*files}:
+            outdated.unlink()
 
-    def __init__(
-        self,
-        folder: PathLike,
-        name: str,
-        settings: Mapping[str, Any],
-        conditions: Sequence[Condition],
-        *,
-        figures: Iterable[str] = (),
-        tables: Iterable[str] = (),
-        libraries: Iterable[str] = (),
-        overwrite: bool = False,
-        inputs: Sequence[PathLike] = (),
-    ) -> None:
-        self.path = Path(folder)
-        versions = {"python": platform.python_version()}
-        versions |= {library: version(library) for library in (*LIBRARIES, *libraries)}
-        key = ContentKeys()
-        self._files = [
-            self.path / KEPT_FOLDER / f"{key([_call(condition), versions])}.npz"
-            for condition in conditions
-        ]
-        self._conditions = dict(zip(self._files, conditions, strict=True))
-        self.record: dict[str, Any] = {
-            "study": name,
-            "settings": dict(settings),
-            "versions": versions,
-            "key": key([file.name for file in self._files]),
-        }
-        pictures = [f"{figure}.{suffix}" for figure in figures for suffix in FIGURE_FORMATS]
-        names = [RESULTS_FILE, SETTINGS_FILE, REPORT_FILE, *pictures, *tables]
-        self._check(names, overwrite, inputs)
 
-    def _check(self, names: list[str], overwrite: bool, inputs: Sequence[PathLike]) -> None:
-        check_folder(self.path / KEPT_FOLDER)
-        try:
-            earlier = json.loads((self.path / SETTINGS_FILE).read_bytes())["key"]
-        except (OSError, ValueError, LookupError, TypeError):
-            earlier = None
-        is_same = earlier == self.record["key"]
-        if earlier and not is_same and not overwrite:
-            raise UnmaskError(
-                f"{self.path} holds a finished study with other settings, data or versions; "
-                "choose another output, or pass --overwrite"
-            )
-        for name in names:
-            check_output(self.path / name, overwrite=overwrite or is_same, inputs=inputs)
+@dataclass(frozen=True, eq=False)
+class StudyFolder:
+    output: OutputFolder
+    record: dict[str, Any]
+    conditions: list[tuple[Path, Condition]]
 
     def run(
         self, workers: int = 1, scheduler: str | None = None, progress: Progress = silent
     ) -> list[Result]:
         """Each condition's result, in order. Those that an earlier run finished are reused."""
-        (self.path / KEPT_FOLDER).mkdir(parents=True, exist_ok=True)
-        results = run_conditions(self._conditions, workers, scheduler, progress)
-        by_file = dict(zip(self._conditions, results, strict=True))
-        return [by_file[file] for file in self._files]
+        distinct = dict(self.conditions)
+        results = run_conditions(distinct, workers, scheduler, progress)
+        by_file = dict(zip(distinct, results, strict=True))
+        return [by_file[file] for file, _ in self.conditions]
 
-    def write(self, rows: Iterable[Row], report: Report) -> None:
-        """Write settings.json, results.csv, each figure as PNG and PDF, and report.html."""
-        with atomic_path(self.path / SETTINGS_FILE) as partial:
-            partial.write_text(json.dumps(self.record, indent=1, default=str) + "\n")
-        write_csv(self.path / RESULTS_FILE, rows)
-        write_report(self.path, report, self.record["settings"], self.record["versions"])
+    def write(self, report: Report, tables: Mapping[str, Iterable[Row]]) -> None:
+        """Write the tables, each figure as PNG and PDF, the methods, the settings and the page."""
+        stage, record = self.output.stage, self.record
+        for name, rows in tables.items():
+            write_csv(stage / name, rows)
+        (stage / METHODS_FILE).write_text(report.methods + "\n", "utf-8", "replace")
+        (stage / SETTINGS_FILE).write_text(json.dumps(record, indent=1, default=str) + "\n")
+        write_report(stage, report, record["settings"], record["versions"])
 
 
 def _call(condition: Condition) -> tuple[str, str, tuple[Any, ...]]:
     return condition.function.__module__, condition.function.__qualname__, condition.arguments
+
+
+def _holds_a_study(folder: Path) -> bool:
+    with suppress(OSError, ValueError, TypeError):
+        return {"study", "key"} <= set(json.loads((folder / SETTINGS_FILE).read_bytes()))
+    return False

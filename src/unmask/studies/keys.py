@@ -1,11 +1,25 @@
-"""Keys that change whenever a setting or a sample of the data does."""
+"""Keys that change whenever a setting, a sample of the data or a line of the code does."""
 
 import dataclasses
 import hashlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def code_key() -> str:
+    """A hash of all unmask's source, since the version number stays the same while it is edited."""
+    files = sorted(file.relative_to(PACKAGE).as_posix() for file in PACKAGE.rglob("[!.]*.py"))
+    source = [(name, (PACKAGE / name).read_text("utf-8")) for name in files]
+    return hashlib.sha256(ascii(source).encode()).hexdigest()[:16]
+
+
+IMPORTED_CODE = code_key()
+"""A process that has seen an edit may run either code, so its keys hold both."""
 
 
 class ContentKeys:

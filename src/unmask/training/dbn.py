@@ -1,6 +1,6 @@
-"""Paper B's system: a DBN for each band picks the good units, and speech is rebuilt from them."""
+"""Deep belief networks pick the good units, and speech is rebuilt from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress
 from unmask.core.types import Array
 from unmask.corpus.sources import Source
-from unmask.estimators.dbn import Dbn, Labels, Schedule, Trainer, check_inputs
+from unmask.estimators.dbn import SCHEDULES, Dbn, Labels, Schedule, Trainer, check_inputs
 from unmask.features.linear_ams import LinearAms
 from unmask.filterbanks.mel import BANDS, MelBank
 from unmask.filterbanks.mel_synthesis import MelSynthesis
@@ -37,14 +37,33 @@ class Settings(Mixing):
         Literal["balanced", "fixed"], "Equal classes in each band, or -8 and -16 dB."
     ] = "balanced"
     criterion_db: Annotated[float | None, "One threshold for all bands instead."] = None
-    hidden: Annotated[tuple[int, ...], "The units of a hidden layer."] = Schedule.hidden
+    layout: Annotated[
+        Literal["per-band", "all-bands"], "A network for each band, or one for the whole frame."
+    ] = "per-band"
+    hidden: Annotated[
+        tuple[int, ...] | None, "The units of a hidden layer; by default, as suits the layout."
+    ] = None
     rbm_epochs: Annotated[int, "Passes over the data for each RBM."] = Schedule.rbm_epochs
-    epochs: Annotated[int, "The most passes of fine-tuning."] = Schedule.epochs
+    epochs: Annotated[
+        int | None, "The most passes of fine-tuning; by default, as suits the layout."
+    ] = None
+
+    @property
+    def schedule(self) -> Schedule:
+        usual = SCHEDULES[self.layout]
+        return replace(
+            usual,
+            hidden=usual.hidden if self.hidden is None else self.hidden,
+            rbm_epochs=self.rbm_epochs,
+            epochs=usual.epochs if self.epochs is None else self.epochs,
+        )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_inputs(self.features)
-        Schedule(self.hidden, self.rbm_epochs, self.epochs)
+        if self.layout not in SCHEDULES:
+            raise UnmaskError(f"layout={self.layout!r} must be {' or '.join(SCHEDULES)}")
+        _ = self.schedule  # It checks the sizes.
         if self.thresholds not in THRESHOLDS:
             raise UnmaskError(f"thresholds={self.thresholds!r} must be balanced or fixed")
         is_balanced = self.thresholds == "balanced" and self.criterion_db is None
@@ -80,9 +99,8 @@ def train(
     labels = labels_for(snr_db[:, order], held_out_db, thresholds_db)
     standardise = Standardiser.of(inputs)
     inputs = standardise(inputs.take(order, axis=-1))
-    schedule = Schedule(settings.hidden, settings.rbm_epochs, settings.epochs)
     with one_thread():
-        layers = Trainer(inputs, standardise(held_out), schedule, seed).fit(labels)
+        layers = Trainer(inputs, standardise(held_out), settings.schedule, seed).fit(labels)
     bank = MelBank(settings.rate_hz)
     return Model(
         LinearAms(bank),

@@ -73,7 +73,7 @@ class Material:
 
 
 def load_material(
-    speech: Source, noise: Source, mixing: Mixing, seed: int, *, test: bool = False
+    speech: Source, noise: "Source | Noise", mixing: Mixing, seed: int, *, test: bool = False
 ) -> tuple[list[Material], dict[str, Any]]:
     """The training and validation sets, then perhaps a test set; and a record for a model.
 

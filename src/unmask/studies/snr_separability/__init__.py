@@ -1,1 +1,1 @@
-"""Paper B's study: are local SNRs hard to classify because of the features or the network?"""
+"""Are local SNRs hard to classify because of the features or the network?"""

@@ -1,11 +1,18 @@
 """The paper's Figs. 2 and 3, and pictures of the accuracies and errors."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from unmask.analysis.maps import draw_classes, scatter
 from unmask.filterbanks.mel import BANDS
+from unmask.metrics.summary import mean_interval
+from unmask.plot import COLOURS
+from unmask.reports.differences import draw_differences
 from unmask.studies.conditions import Result
+from unmask.studies.snr_separability.controls import COMBINATIONS, PARTS
 from unmask.studies.snr_separability.design import CLASSIFIERS, FEATURES, TASKS
 from unmask.studies.snr_separability.findings import Findings
 from unmask.studies.snr_separability.fine import (
@@ -16,7 +23,6 @@ from unmask.studies.snr_separability.fine import (
 )
 from unmask.studies.snr_separability.maps import VIEWS
 
-COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#666666")
 FEATURE_NAMES = {"linear": "Linear AMS", "linear+deltas": "With deltas", "log": "Logarithmic AMS"}
 
 
@@ -57,8 +63,41 @@ def band_maps(results: list[Result]) -> Figure:
         dots = scatter(panels[2], points, result.arrays["snr_db"])
         dots.set(cmap="viridis", clim=(-40, 20))
         figure.colorbar(dots, label="Local SNR (dB)", extend="both")
-        panels[2].set_title(f"Held-out correlation {row['correlation']:.2f}", fontsize=10)
+        panels[2].set_title(f"Held-out correlation\n{row['correlation']:.2f}", fontsize=10)
         panels[0].set_ylabel(VIEWS[row["view"]])
+    return figure
+
+
+def controls(findings: Findings) -> Figure:
+    figure = _figure(12, 5)
+    left, right = figure.subplots(1, 2)
+    above: dict[str, Any] = {
+        "loc": "lower right",
+        "bbox_to_anchor": (1, 1),
+        "frameon": False,
+        "ncols": 4,
+        "fontsize": 9,
+        "columnspacing": 1,
+    }
+    changes = [
+        (name, mean_interval(accuracy - findings.baseline), colour)
+        for group, colour in zip(findings.changes.values(), COLOURS, strict=False)
+        for name, accuracy in group.items()
+    ]
+    draw_differences(left, *zip(*changes, strict=True))
+    keys = [Line2D([], [], color=colour, marker="o") for colour in COLOURS]
+    left.legend(keys[: len(findings.changes)], findings.changes, **above)
+    left.set_title("Changes to the paper's system", pad=26, loc="right")
+    added = []
+    for part, colour in zip(PARTS, COLOURS[4:], strict=True):
+        others = (" + ".join(("level", *one)) for one in COMBINATIONS if part not in one)
+        gains = zip(others, findings.contributions(part), strict=True)
+        added += [(f"added to {name}", mean_interval(gain), colour) for name, gain in gains]
+    draw_differences(right, *zip(*added, strict=True))
+    names = (text.removeprefix("the ").capitalize() for text in PARTS.values())
+    right.legend(keys[4:], names, **above)
+    right.set_title("What each part of the inputs adds", pad=26, loc="right")
+    figure.supxlabel("Gain in balanced accuracy (points)", fontsize=10)
     return figure
 
 
@@ -68,16 +107,19 @@ def accuracies(findings: Findings) -> Figure:
     for panels, task in zip(rows, TASKS, strict=True):
         for axes, features in zip(panels, FEATURES, strict=True):
             for classifier, colour in zip(CLASSIFIERS, COLOURS, strict=True):
-                percent = 100 * findings.accuracy(features, classifier, task).mean(axis=1)
-                width, layer = (2.4, 3) if classifier == "dbn" else (1.1, 2)
-                bands = np.arange(1, BANDS + 1)
-                axes.plot(bands, percent, color=colour, lw=width, zorder=layer, label=classifier)
+                percent = 100 * findings.by_band(features, classifier, task)
+                mean, low, high = np.array(list(map(mean_interval, percent))).T
+                bands, is_dbn = np.arange(1, BANDS + 1), classifier.startswith("dbn")
+                width, layer = (2, 3) if is_dbn else (1, 2)
+                axes.plot(bands, mean, color=colour, lw=width, zorder=layer, label=classifier)
+                if is_dbn:
+                    axes.fill_between(bands, low, high, color=colour, alpha=0.2, linewidth=0)
             axes.grid(alpha=0.3)
-        panels[0].set_ylabel(f"{task[0]} classes, {task[1]}\nAccuracy (%)")
+        panels[0].set_ylabel(f"{task[0]} classes, {task[1]}\nBalanced accuracy (%)")
     for top, bottom, features in zip(rows[0], rows[-1], FEATURES, strict=True):
         top.set_title(FEATURE_NAMES[features])
         bottom.set_xlabel("Band")
-    figure.legend(handles=rows[0, 0].lines, loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(handles=rows[0, 0].lines, loc="outside lower center", ncols=7, frameon=False)
     return figure
 
 
@@ -92,7 +134,7 @@ def errors(findings: Findings) -> Figure:
         left.plot(middles_db, percent, "o-", color=colour, label=FEATURE_NAMES[features])
     left.set(title="The two-class DBN", ylabel="Units called high (%)", ylim=(0, 100))
     for (name, text), colour in zip(
-        ESTIMATORS.items(), np.take(COLOURS, [5, 1, 2, 0]), strict=True
+        ESTIMATORS.items(), np.take(COLOURS, [6, 0, 2, 1]), strict=True
     ):
         curve = findings.fine.arrays[f"{name}-{LIMITS_DB[0]}"]
         right.plot(middles_db, curve, "o-", color=colour, label=text)

@@ -33,16 +33,17 @@ def estimate(data: Data, mixtures: int) -> Result:
     )
     medians_db, offsets_db = data.thresholds_db[TASKS[0]], _log_mmse_offsets(data)
     maps: dict[str, list[Array]] = defaultdict(list)
-    right = []
+    classes = []
     for mixture in data.test_mixtures():
         truth, noisy = true_snr_db(mixture), mixture.noisy
         prior, ours = (local_snr(noisy, rate_hz, one).values for one in ("logmmse", model))
         guesses = np.broadcast_to(medians_db, truth.shape), prior, prior - offsets_db, ours
         for name, values in zip(("truth", *ESTIMATORS), (truth, *guesses), strict=True):
             maps[name].append(values[:, is_sounding(truth)])
-        agree = snr_classes(ours, medians_db) == snr_classes(truth, medians_db)
-        right.append(agree[:, spaced_frames(truth)])
-    arrays = {"accuracy": data.by_sentence(join(*right)).mean(axis=(1, 3))}
+        classes.append(
+            [snr_classes(one, medians_db)[:, spaced_frames(truth)] for one in (truth, ours)]
+        )
+    arrays = {"accuracy": data.balanced_accuracy(*np.concatenate(classes, axis=-1))}
     intervals = np.searchsorted(INTERVAL_EDGES_DB, join(*maps["truth"]))
     rows: list[Row] = []
     for name in ESTIMATORS:

@@ -12,7 +12,7 @@ from unmask.training.snr_data import inputs_of, true_snr_db
 VIEWS = {
     "raw": "Linear AMS, raw (as in the paper)",
     "linear": "Linear AMS, log-compressed",
-    "log": "Paper A's logarithmic AMS",
+    "log": "Logarithmic AMS",
 }
 
 

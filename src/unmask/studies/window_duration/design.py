@@ -2,20 +2,30 @@
 
 from dataclasses import dataclass
 
+from unmask.core.defaults import TEST_RATE_HZ, TEST_SENTENCES, WINDOW_MS
 from unmask.core.errors import UnmaskError
 from unmask.corpus.mixing import check_mixing
 from unmask.filterbanks.framing import WINDOWS_MS
 from unmask.training import may2015, multiscale
 
-RATE_HZ = 16_000
-PAPER_WINDOW_MS = 32
-IBM, GMM, GMM_SVM, MULTISCALE, LOG_MMSE = "ibm", "gmm", "gmm-svm", "multiscale", "logmmse"
+PAPER_NAME = "May, Bentsen and Dau (2015)"
+RATE_HZ = TEST_RATE_HZ
+PAPER_WINDOW_MS = WINDOW_MS
+MULTISCALE_MS = round(multiscale.Settings.windows_ms[0])
+"""The window with which the multiscale mask is applied."""
+CONTROL_WINDOWS_MS = (MULTISCALE_MS, PAPER_WINDOW_MS)
+"""The multiscale system is also trained with each of these alone."""
+
+IBM, GMM, GMM_SVM, LOG_MMSE = "ibm", "gmm", "gmm-svm", "logmmse"
+IRM, MULTISCALE, ONE_WINDOW = "irm", "multiscale", "one-window"
 NAMES = {
-    IBM: "Ideal mask",
+    IBM: "Ideal binary mask",
     GMM: "GMM",
     GMM_SVM: "GMM-SVM",
-    MULTISCALE: "Multiscale",
     LOG_MMSE: "Log-MMSE",
+    IRM: "Ideal ratio mask",
+    MULTISCALE: "Multiscale",
+    ONE_WINDOW: "Its network on one window",
 }
 
 
@@ -28,13 +38,14 @@ class Design:
     """
 
     sentences: int = 120
-    later_sentences: int = 10
-    test_sentences: int = 60
-    snrs_db: tuple[float, ...] = (-5.0, 0.0, 5.0)
+    later_sentences: int = may2015.Settings.svm_sentences
+    test_sentences: int = TEST_SENTENCES
+    snrs_db: tuple[float, ...] = may2015.Settings.snrs_db
     windows_ms: tuple[int, ...] = WINDOWS_MS
     seed: int = 0
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "snrs_db", tuple(dict.fromkeys(map(float, self.snrs_db))))
         windows_ms = list(self.windows_ms)
         if windows_ms != sorted({*windows_ms, PAPER_WINDOW_MS} & {*WINDOWS_MS}):
             raise UnmaskError(

@@ -1,118 +1,134 @@
-"""Training and scoring the systems for one noise.
+"""The conditions. Each trains by a recipe for one noise, and scores as `evaluate` does."""
 
-Windows that can share mixtures and medians form one condition: those up to 32 ms, with the
-multiscale system and log-MMSE, and the longer ones, which need more sentences.
-"""
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, cast
 
-from collections.abc import Iterator, Sequence
-
-from unmask.core.types import Array, Row
-from unmask.corpus.mixing import Mixture
+from unmask.core.types import Row
 from unmask.corpus.noise import Noise
 from unmask.corpus.speech import Sentence
-from unmask.estimators.svm import GmmSvm, fit_svm
-from unmask.features.log_ams import LogAms
-from unmask.masks.ideal import ideal_binary_mask
+from unmask.estimators.svm import GmmSvm
+from unmask.masks.ideal import ideal_ratio_mask
+from unmask.metrics.classification import band_worth, fixed_mask_scores
+from unmask.models.arrays import estimate_mask
 from unmask.models.built_in import LOG_MMSE as LOG_MMSE_MODEL
 from unmask.models.model import Model
-from unmask.stages import run_whole
+from unmask.stages import TimeFrequency
 from unmask.studies.conditions import Condition, Result
 from unmask.studies.trial import Trial, label_scores, trials
 from unmask.studies.window_duration.design import (
+    CONTROL_WINDOWS_MS,
     GMM,
     GMM_SVM,
     IBM,
+    IRM,
     LOG_MMSE,
     MULTISCALE,
+    MULTISCALE_MS,
+    ONE_WINDOW,
     PAPER_WINDOW_MS,
     Design,
 )
 from unmask.studies.window_duration.material import Material
+from unmask.studies.window_duration.scores import FIXED_HIT_FA
 from unmask.training import may2015, multiscale
 from unmask.training.analysed_mixture import Analysis
 
 DECIMALS = 6
 
 
+class System(NamedTuple):
+    """An ideal mask takes only its units and floor from `model`."""
+
+    name: str
+    window_ms: int
+    model: Model
+
+
 def conditions(material: Material, design: Design) -> list[Condition]:
-    short = tuple(ms for ms in design.windows_ms if ms <= PAPER_WINDOW_MS)
-    long = design.windows_ms[len(short) :]
-    # Every window's SVMs get the same sentences: those that `unmask train` gives them at 32 ms.
+    """The longest come first, so that workers finish together."""
     first, last = design.sentences, design.paper(PAPER_WINDOW_MS).total_sentences
-    sentences = material.training
-    reordered = [*sentences[:first], *sentences[last:], *sentences[first:last]]
+    sentences, test = material.training, material.test
+
+    def for_window(window_ms: int) -> list[Sentence]:
+        # Every window's SVMs get the same sentences: those that `unmask train` gives them at 32 ms.
+        more = sentences[last : design.paper(window_ms).total_sentences]
+        return [*sentences[:first], *more, *sentences[first:last]]
+
     return [
-        Condition(run_windows, (windows_ms, training, material.test, noise, design))
-        for windows_ms, training in ((short, sentences[:last]), (long, reordered))
-        for noise in material.noises
-        if windows_ms
+        *(
+            Condition(run_proposal, (sentences[:last], test, one, design))
+            for one in material.noises
+        ),
+        *(
+            Condition(run_window, (window_ms, for_window(window_ms), test, noise, design))
+            for window_ms in reversed(design.windows_ms)
+            for noise in material.noises
+        ),
     ]
 
 
-def run_windows(
-    windows_ms: Sequence[int],
+def run_window(
+    window_ms: int,
     training: Sequence[Sentence],
     test: Sequence[Sentence],
     noise: Noise,
     design: Design,
 ) -> Result:
-    """A row for each test sentence, SNR, window and system."""
-    longest = design.paper(windows_ms[-1])
-    mixtures = may2015.mixture_sets(training, noise.first_half(), longest, design.seed)
-    sets = [list(map(Analysis, each)) for each in mixtures]
-    two_layers = {ms: _fit(sets, design.paper(ms), design.seed) for ms in windows_ms}
-    proposal = None
-    if PAPER_WINDOW_MS in windows_ms:
-        analyses = [analysis for each in sets for analysis in each]
-        proposal = multiscale.fit_analyses(analyses, design.multiscale, design.seed)
-    return Result(
-        [
-            labels
-            | {"window_ms": window_ms, "system": system}
-            | {measure: round(score, DECIMALS) for measure, score in scores.items()}
-            for labels, trial in trials(test, noise.second_half(), design.snrs_db, design.seed)
-            for window_ms, system, scores in _score(trial, two_layers, proposal, design)
-        ]
-    )
+    """The paper's systems at one window."""
+    two_layers = may2015.fit(training, noise.first_half(), design.paper(window_ms), design.seed)
+    one_layer = replace(two_layers, estimator=cast(GmmSvm, two_layers.estimator).gmm)
+    models = {IBM: two_layers, GMM: one_layer, GMM_SVM: two_layers}
+    if window_ms == PAPER_WINDOW_MS:
+        models[LOG_MMSE] = LOG_MMSE_MODEL
+    systems = [System(name, window_ms, model) for name, model in models.items()]
+    return _scored(systems, test, noise, design)
 
 
-def _ideal(mixture: Mixture, settings: may2015.Settings) -> Array:
-    stems = mixture.speech, mixture.noise
-    mask = ideal_binary_mask(*stems, mixture.rate_hz, settings.synthesis, settings.criterion_db)
-    return mask.values > 0
+def run_proposal(
+    training: Sequence[Sentence], test: Sequence[Sentence], noise: Noise, design: Design
+) -> Result:
+    """The multiscale system, and the same recipe with one window, on GMM-SVM's mixtures."""
+    paper = design.paper(PAPER_WINDOW_MS)
+    sets = may2015.mixture_sets(training, noise.first_half(), paper, design.seed)
+    analyses = [Analysis(mixture) for each in sets for mixture in each]
+    several = multiscale.fit_analyses(analyses, design.multiscale, design.seed)
+    systems = [System(name, MULTISCALE_MS, several) for name in (IRM, MULTISCALE)]
+    for window_ms in CONTROL_WINDOWS_MS:
+        settings = replace(design.multiscale, windows_ms=(window_ms,))
+        model = multiscale.fit_analyses(analyses, settings, design.seed)
+        systems.append(System(ONE_WINDOW, window_ms, model))
+    return _scored(systems, test, noise, design)
 
 
-def _fit(sets: Sequence[Sequence[Analysis]], settings: may2015.Settings, seed: int) -> GmmSvm:
-    def examples(analyses: Sequence[Analysis]) -> Iterator[tuple[Array, Array]]:
-        stage = LogAms(window_ms=settings.window_ms)
-        return ((one.features(stage), _ideal(one.mixture, settings)) for one in analyses)
+def _scored(
+    systems: Sequence[System], test: Sequence[Sentence], noise: Noise, design: Design
+) -> Result:
+    """A row for each test sentence, SNR and system."""
+    rows: list[Row] = []
+    worths = defaultdict(list)
+    for labels, trial in trials(test, noise.second_half(), design.snrs_db, design.seed):
+        for place, (name, window_ms, model) in enumerate(systems):
+            ideal = trial.ideal_mask(model.synthesis, model.criterion_db)
+            worths[place].append(band_worth(ideal))
+            scores = _scores(trial, name, model, ideal)
+            rounded = {measure: round(score, DECIMALS) for measure, score in scores.items()}
+            rows.append(labels | {"window_ms": window_ms, "system": name} | rounded)
+    for place, own in worths.items():
+        for row, score in zip(rows[place :: len(systems)], fixed_mask_scores(own), strict=True):
+            row[FIXED_HIT_FA] = round(score, DECIMALS)
+    return Result(rows)
 
-    for_gmm, for_svm, for_thresholds = sets
-    gmm = may2015.fit_first_layer(examples(for_gmm[: settings.gmm_sentences]), settings, seed)
-    return fit_svm(gmm, list(examples(for_svm)), list(examples(for_thresholds)))
 
-
-def _score(
-    trial: Trial, two_layers: dict[int, GmmSvm], proposal: Model | None, design: Design
-) -> Iterator[tuple[int, str, Row]]:
-    analysis = Analysis(trial.mixture)
-    for window_ms, estimator in two_layers.items():
-        settings = design.paper(window_ms)
-        features = analysis.features(LogAms(window_ms=window_ms))
-        ideal = _ideal(trial.mixture, settings)
-        masks = {
-            IBM: ideal,
-            GMM: run_whole(estimator.gmm.start(), features),
-            GMM_SVM: run_whole(estimator.start(), features),
-        }
-        for system, mask in masks.items():
-            scores = trial.score_mask(mask, settings.synthesis, Model.floor)
-            yield window_ms, system, scores | label_scores(ideal, mask)
-    if proposal:
-        stage = design.multiscale.features
-        window_ms = round(stage.windows_ms[0])
-        mask = run_whole(proposal.estimator.start(), analysis.features(stage))
-        scores = trial.score_mask(mask, proposal.synthesis, proposal.floor)
-        ideal = _ideal(trial.mixture, design.paper(window_ms))
-        yield window_ms, MULTISCALE, scores | label_scores(ideal, mask)
-        yield PAPER_WINDOW_MS, LOG_MMSE, trial.score_model(LOG_MMSE_MODEL)
+def _scores(trial: Trial, name: str, model: Model, ideal: TimeFrequency) -> dict[str, float]:
+    if name == LOG_MMSE:
+        return trial.score_model(model)
+    mixture = trial.mixture
+    if name == IBM:
+        mask = ideal
+    elif name == IRM:
+        mask = ideal_ratio_mask(mixture.speech, mixture.noise, mixture.rate_hz, model.synthesis)
+    else:  # These models do nothing but mask, so one pass gives all that `score_model` would.
+        mask = estimate_mask(mixture.noisy, mixture.rate_hz, model)
+    return trial.score_mask(mask, model.synthesis, model.floor) | label_scores(ideal, mask)
