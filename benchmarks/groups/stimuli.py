@@ -30,8 +30,8 @@ def cases(full):
             design = Design(treatments=("unprocessed", "logmmse"), sentences=count, practice=0)
             paths = folder / "speech", folder / "noise.wav", folder / "set"
             ours = partial(make_stimuli, *paths, design=design, overwrite=True)
-            audio_s = count * (EACH_S + 1) * 2 * len(design.snrs_db)
-            peer = partial(_script, folder, design.snrs_db)
+            audio_s = count * (EACH_S + 1) * 2 * len(design.tested_snrs_db)
+            peer = partial(_script, folder, design.tested_snrs_db)
             yield Case("stimuli", audio_s, ours, "logmmse, pystoi", peer, 2)
 
 

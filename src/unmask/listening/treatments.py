@@ -11,7 +11,7 @@ from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
 from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture
-from unmask.filterbanks.gammatone import GammatoneBank
+from unmask.filterbanks.gammatone import MAX_BANDS, GammatoneBank
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
 from unmask.filterbanks.vocoder import Vocoder as Vocoder
 from unmask.masks.ideal import CRITERION_DB, PAPER_UNITS, ideal_binary_mask, ideal_ratio_mask
@@ -56,8 +56,8 @@ class IdealMask:
             self.misses or self.false_alarms or self.criterion_db != CRITERION_DB
         ):
             raise UnmaskError("only a binary mask has a criterion, misses or false alarms")
-        if self.bands != np.round(self.bands) or self.bands < 1:
-            raise UnmaskError(f"bands={self.bands} must be a whole number, 1 or more")
+        if self.bands not in range(1, MAX_BANDS + 1):
+            raise UnmaskError(f"bands={self.bands} must be a whole number from 1 to {MAX_BANDS}")
         check_floor(self.floor)
         self._units()
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,10 @@ class Mixer:
         speech = [one.path for one in self.recordings.values() if one.audio is None]
         return [*speech, *(Path(noise.path) for noise in self.plan.noises if noise.path)]
 
+    @cached_property
+    def _second_halves(self) -> dict[str, Noise]:
+        return {name: noise.second_half() for name, noise in self.noises.items()}
+
     def jobs(self) -> list[Job]:
         """Each sentence, the practice first, with the conditions that it is needed in."""
         plan = self.plan
@@ -76,10 +81,9 @@ class Mixer:
     ) -> Iterator[Mixture]:
         """A sentence meets one stretch of each noise's second half, whatever the condition."""
         plan, even = self.plan, {}
-        for number, (name, noise) in enumerate(self.noises.items()):
+        for number, (name, noise) in enumerate(self._second_halves.items()):
             rng = np.random.default_rng([*self.seed(item), number])
-            masker = noise.second_half()
-            even[name] = mix(speech, masker, plan.rate_hz, 0, seed=rng, margin_s=plan.margin_s)
+            even[name] = mix(speech, noise, plan.rate_hz, 0, seed=rng, margin_s=plan.margin_s)
         for name, snr_db, _ in conditions:
             base, (speech_db, noise_db) = even[name], plan.levels_db(snr_db)
             masking = self.level / rms(speech) * 10 ** (noise_db / 20) * base.noise

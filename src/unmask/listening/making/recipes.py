@@ -66,7 +66,7 @@ def name_treatments(given: Mapping[str, Treatment] | Sequence[Treatment]) -> dic
     if isinstance(given, Mapping):
         pairs = [(str(name), one) for name, one in given.items()]
     else:
-        listed = [given] if isinstance(given, str) else given
+        listed = [given] if isinstance(given, str) else list(given)
         pairs = [(None, one) for n, one in enumerate(listed) if one not in listed[:n]]
     named: dict[str, Steps] = {}
     for name, treatment in pairs:
@@ -80,7 +80,8 @@ def name_treatments(given: Mapping[str, Treatment] | Sequence[Treatment]) -> dic
             name == UNPROCESSED and steps.first != UNPROCESSED
         ):
             raise UnmaskError(
-                f"two treatments would share the name {name!r}; name one, as in mine=TREATMENT"
+                f"two treatments would share the name {name!r}; name one, as in mine=TREATMENT "
+                "or, in Python, in a dict"
             )
         named[name] = steps
     return named

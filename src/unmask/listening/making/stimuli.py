@@ -46,8 +46,8 @@ def make_stimuli(
     table, a folder of text files, or a list with a text for each recording; by default, text files
     beside the recordings are used. `workers` threads share the work, and may call a treatment's
     function at the same time. `overwrite` replaces an earlier set, but never answers, typed
-    transcripts or other files. `progress` wraps the long loops. The result's
-    `plan.notes` say what was left out.
+    transcripts or other files. `progress` wraps the long loops. The result's `plan.notes` say
+    what was left out.
 
     >>> hiss = np.random.default_rng(0).normal(0, 0.1, 160000), 16000
     >>> design = Design([-5, 5], {"half": lambda x, rate_hz: x / 2}, sentences=2, practice=0)

@@ -56,7 +56,9 @@ class Sessions:
             self._store.add(Listener(code, least_used, sitting=sitting))
         elif listener.sitting != sitting:
             if is_new:
-                raise NotSeated(f"Someone has already started as {code}. Ask for another code.")
+                raise NotSeated(
+                    f"Someone has already started as {code}. If it was not you, get another code."
+                )
             self._store.record(code, "sitting", sitting=sitting)
         return self.state(code, sitting)
 

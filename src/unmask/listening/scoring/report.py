@@ -49,7 +49,7 @@ def write_report(results: "Results", path: Path) -> None:
 def _scores(results: "Results", rows: Sequence[Row]) -> bytes:
     axes, snrs_db = _axes(results, rows), np.array(results.plan.snrs_db)
     count = len(results.plan.treatments)
-    step_db = min(np.diff(snrs_db), default=1) * min(0.5 / count, 0.1)
+    step_db = min(np.diff(snrs_db), default=1) * min(0.5 / count, 0.06)
     for number, (name, own, style) in enumerate(_treatments(rows)):
         _points(axes, snrs_db + step_db * (number - (count - 1) / 2), own, "percent", style, name)
         if curve := results.curves.get((own[0]["noise"], name)):

@@ -30,13 +30,13 @@ def threshold_cells(rows: Sequence[Row]) -> list[list[str]]:
 
 
 def listener_cells(rows: Sequence[Row]) -> list[list[str]]:
-    header = ["Listener", "Flag", "Answered", "Words correct (%)", "Empty", "Interrupted", "Level"]
+    header = ["Listener", "Flag", "Words correct (%)", "Answered", "Empty", "Interrupted", "Level"]
     cells = [
         [
             row["listener"],
             ", ".join(filter(None, [row["flag"], "left out" * row.get("excluded", 0)])) or MISSING,
-            f"{row['answered']} of {row['sentences']}",
             _cell(row, ".0f", "percent"),
+            f"{row['answered']} of {row['sentences']}",
             str(row["blank"]),
             str(row["interrupted"]),
             f"{row['level_db_spl']:g} dB SPL"
