@@ -2,11 +2,12 @@
 
 import csv
 import io
+import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from unmask.audio.reading import AUDIO_SUFFIXES
@@ -55,10 +56,11 @@ class _Recordings:
 
 
 def _key(name: str) -> Key:
-    path = PurePosixPath(unicodedata.normalize("NFC", name).strip().casefold().replace("\\", "/"))
-    while path.suffix in AUDIO_SUFFIXES:
-        path = path.with_suffix("")
-    return tuple(part for part in path.parts if part not in ("/", ".."))
+    """Every cell of a table comes through here, which `pathlib` is too slow for."""
+    path = unicodedata.normalize("NFC", name).strip().casefold().replace("\\", "/")
+    while (split := os.path.splitext(path))[1] in AUDIO_SUFFIXES:  # noqa: PTH122
+        path = split[0]
+    return tuple(part for part in path.split("/") if part not in ("", ".", ".."))
 
 
 def find_transcripts(recordings: Sequence[Path], source: Path | None = None) -> dict[Path, str]:
