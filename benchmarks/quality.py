@@ -1,71 +1,113 @@
-"""Score a model on fixed mixtures, and on clean, telephone and reverberant speech."""
+"""Score models and peers on the same mixtures, overall and by noise and SNR.
+
+Give a folder of pairs, or speech and noise of your own to mix.
+"""
 
 import argparse
 from collections import defaultdict
+from itertools import cycle, product
 from pathlib import Path
 
 import numpy as np
 from pesq import pesq
-from scipy.signal import fftconvolve
 
 import unmask
+from benchmarks.peers import PEERS
 from unmask.audio.reading import find_audio, read_mono
-from unmask.audio.resampling import resample
+from unmask.corpus.speech import draw_sentences, find_speech
 
 RATE_HZ = 16000
+SENTENCES_PER_CELL = 4
+
+
+def pairs_in(folder):
+    for path in find_audio(folder / "noisy"):
+        noise, snr, _ = path.stem.rsplit("_", 2)
+        clean, noisy = (
+            read_mono(folder / side / path.name, RATE_HZ) for side in ("clean", "noisy")
+        )
+        yield noise, float(snr.lower().removesuffix("db")), clean, noisy
+
+
+def mixed(speech, noise, others, snrs_db):
+    """A noise is a file or folder in `noise`, or a number of other talkers at equal levels."""
+    sentences = draw_sentences(find_speech(speech), 60, RATE_HZ, 0)
+    turns, rng = cycle(sentences), np.random.default_rng(0)
+    noises = [unmask.load_noise(path, RATE_HZ) for path in sorted(noise.iterdir())] if noise else []
+    for masker, snr_db, _ in product([*noises, *others], snrs_db, range(SENTENCES_PER_CELL)):
+        sentence = next(turns)
+        if isinstance(masker, int):
+            voices = {one.talker: one.samples for one in rng.permutation(sentences)}
+            del voices[sentence.talker]
+            name, length = f"{masker} other talkers", len(sentence.samples) + RATE_HZ
+            masker = sum(np.resize(x / x.std(), length) for x in list(voices.values())[:masker])
+        else:
+            name = masker.name
+        mixture = unmask.mix(sentence.samples, masker, RATE_HZ, snr_db, seed=rng)
+        yield name, snr_db, mixture.speech, mixture.noisy
 
 
 def scores(clean, x):
-    intelligibility = unmask.stoi(clean, x, RATE_HZ), unmask.estoi(clean, x, RATE_HZ)
+    intelligibility = unmask.StoiReference(clean, RATE_HZ).both(x)
     return [*intelligibility, pesq(RATE_HZ, clean, x, "wb"), unmask.si_sdr(clean, x)]
 
 
-def in_a_room(x, seed):
-    """A reverberation time of 0.6 s, with as much reverberant energy as direct."""
-    time_s = np.arange(round(0.6 * RATE_HZ)) / RATE_HZ
-    tail = np.random.default_rng(seed).standard_normal(len(time_s)) * 10 ** (-3 * time_s / 0.6)
-    return x + fftconvolve(x, tail * (time_s > 0.005) / np.linalg.norm(tail))[: len(x)]
+def cleaned(system, x):
+    if system in PEERS:
+        return PEERS[system](x, RATE_HZ)
+    if "@" not in system:
+        return x if system == "unprocessed" else unmask.enhance(x, RATE_HZ, system)
+    model, delay_ms = system.rsplit("@", 1)
+    stream = unmask.Stream(RATE_HZ, model, delay_ms=float(delay_ms))
+    return np.concatenate([stream.process(x), stream.flush()])[-len(x) :]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.quality", description=__doc__)
-    parser.add_argument(
-        "mixtures", type=Path, help="holds clean/ and noisy/, named NOISE_SNR_N.wav"
-    )
-    parser.add_argument("--model", default="general")
+    add = parser.add_argument
+    add("pairs", nargs="?", type=Path, help="holds clean/ and noisy/, named NOISE_SNR_N.wav")
+    add("--speech", type=Path, help="a folder of clean speech, with a folder for each talker")
+    add("--noise", type=Path, help="a folder with a file or folder for each noise")
+    add("--others", nargs="+", type=int, default=[], help="numbers of talkers to use as noise")
+    add("--snrs", nargs="+", type=float, default=[-5, 0, 5])
+    add("--systems", nargs="+", default=["general", *PEERS], help="models, live@5, or peers")
     options = parser.parse_args()
-
-    def enhance(x, rate_hz=RATE_HZ):
-        return unmask.enhance(x, rate_hz, options.model)
-
-    def before_and_after(clean, x, rate_hz=RATE_HZ):
-        return [unmask.stoi(clean, y, rate_hz) for y in (x, enhance(x, rate_hz))]
-
-    results, stois = [], defaultdict(list)
-    for index, path in enumerate(find_audio(options.mixtures / "noisy")):
-        noisy, clean = (
-            read_mono(p, RATE_HZ) for p in (path, options.mixtures / "clean" / path.name)
+    if not (options.pairs or (options.speech and (options.noise or options.others))):
+        parser.error("give a folder of pairs, or --speech with --noise or --others")
+    mixtures = list(
+        pairs_in(options.pairs)
+        if options.pairs
+        else mixed(options.speech, options.noise, options.others, options.snrs)
+    )
+    before = np.array([scores(clean, noisy) for *_, clean, noisy in mixtures])
+    for system in ["unprocessed", *options.systems]:
+        is_input = system == "unprocessed"
+        after = (
+            before
+            if is_input
+            else np.array([scores(c, cleaned(system, x)) for *_, c, x in mixtures])
         )
-        results.append(scores(clean, enhance(noisy)))
-        noise = path.stem.rsplit("_", 2)[0]
-        stois[noise].append([unmask.stoi(clean, noisy, RATE_HZ), results[-1][0]])
-        if index % 5:
-            continue
-        narrow, wet = resample(np.array([clean, noisy]), RATE_HZ, 8000), in_a_room(clean, index)
-        for level_db in (-70, 0):
-            scaled = clean / np.abs(clean).max() * 10 ** (level_db / 20)
-            stois[f"~ clean, peak {level_db} dBFS"].append(before_and_after(scaled, scaled))
-        stois["~ 8 kHz, clean"].append(before_and_after(narrow[0], narrow[0], 8000))
-        stois["~ 8 kHz, noisy"].append(before_and_after(*narrow, 8000))
-        stois["~ room, clean, against itself"].append(before_and_after(wet, wet))
-        stois["~ room, clean, against dry"].append(before_and_after(clean, wet))
-        stois["~ room, noisy, against dry"].append(before_and_after(clean, wet + noisy - clean))
+        print(
+            "{}: STOI {:.3f}  ESTOI {:.3f}  PESQ {:.2f}  SI-SDR {:.2f} dB".format(
+                system, *after.mean(0)
+            )
+        )
+        if not is_input:
+            print_by_noise(mixtures, after, after - before)
 
-    print("STOI {:.3f}  ESTOI {:.3f}  PESQ {:.2f}  SI-SDR {:.2f} dB".format(*np.mean(results, 0)))
-    print(f"{'STOI':32} before   after  lowest")
-    for name, pairs in sorted(stois.items()):
-        (before, after), lowest = np.mean(pairs, 0), np.min(pairs, 0)[1]
-        print(f"{name.removeprefix('~ '):32} {before:6.3f}  {after:6.3f}  {lowest:6.3f}")
+
+def print_by_noise(mixtures, after, gains):
+    cells = defaultdict(lambda: defaultdict(list))
+    for index, (noise, snr_db, *_) in enumerate(mixtures):
+        cells[noise][snr_db].append(index)
+    snrs_db = sorted({snr_db for _, snr_db, *_ in mixtures})
+    print(f"  {'STOI gain at':20}", *(f"{snr_db:4g} dB" for snr_db in snrs_db), " ESTOI  SI-SDR")
+    for noise, rows in cells.items():
+        _, estoi, _, si_sdr = after[np.concatenate(list(rows.values()))].mean(0)
+        each = (
+            f"{gains[rows[snr], 0].mean():+7.3f}" if snr in rows else 7 * " " for snr in snrs_db
+        )
+        print(f"  {noise:20}", *each, f"{estoi:6.3f} {si_sdr:7.1f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import unmask
 from unmask import Framewise, Model, UnmaskError, enhance_files
 from unmask.audio.reading import read
 from unmask.batch.names import Names
+from unmask.demo.material import sentences
 from unmask.features.spectrum import Spectrum
 from unmask.filterbanks.stft import Stft
 
@@ -289,3 +290,33 @@ def test_progress_runs_to_its_total(record):
 
     enhance_files(record("a.wav"), "b.wav", progress=progress)
     assert seen == sorted(set(seen)) and seen[-1] == 1
+
+
+def test_the_command_says_whether_channels_were_linked(cli, tmp_path):
+    host, guest = (one.samples[:32000] for one in sentences("test")[:2])
+    soundfile.write(
+        tmp_path / "tracks.wav", np.c_[np.r_[host, 0 * host], np.r_[0 * host, guest]], 16000
+    )
+    soundfile.write(tmp_path / "pair.wav", np.c_[host, np.roll(host, 5) / 2], 16000)
+    inputs = (
+        "enhance",
+        tmp_path / "pair.wav",
+        tmp_path / "tracks.wav",
+        "--json",
+        "-o",
+        tmp_path / "out",
+    )
+    found = cli(*inputs)
+    assert [one["linked"] for one in json.loads(found.stdout)["files"]] == [1, 0]
+    assert "tracks.wav: channels cleaned apart" in found.stderr
+    assert "pair.wav: channels hear the same speech" in found.stderr
+    assert cli(*inputs, "--link", "ON").returncode == 1
+    forced = cli(*inputs, "--link", "ON", "--overwrite")
+    assert [one["linked"] for one in json.loads(forced.stdout)["files"]] == [1, 1]
+
+
+def test_one_long_file_is_the_same_on_several_cores(record):
+    record("long.wav", "FLOAT", "WAV", 25, 16000, 1)
+    for jobs in 1, 2:
+        enhance_files("long.wav", f"{jobs}.wav", jobs=jobs)
+    np.testing.assert_array_equal(read("1.wav")[0], read("2.wav")[0])

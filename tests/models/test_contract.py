@@ -94,7 +94,7 @@ def test_an_estimator_may_declare_other_bands():
 def test_the_estimated_mask_gives_what_enhance_does(name, rate_hz, models):
     model, x = models.get(name, name), np.array([NOISY, HISS])
     masked = unmask.apply_mask(x, rate_hz, unmask.estimate_mask(x, rate_hz, model))
-    np.testing.assert_allclose(masked, unmask.enhance(x, rate_hz, model), atol=1e-5)
+    np.testing.assert_allclose(masked, unmask.enhance(x, rate_hz, model, link="on"), atol=1e-5)
 
 
 def test_a_mask_keeps_the_synthesis_and_floor_of_its_model_through_arithmetic():

@@ -67,11 +67,11 @@ def test_windows_do_not_depend_on_blocks(frames, cuts):
     network = unmask.load_model("general").estimator
     small = replace(network, window_frames=64, overlap_frames=16)
     vars(small)["session"] = network.session
-    magnitudes = np.random.default_rng(frames).random((257, frames), np.float32)
+    spectra = np.random.default_rng(frames).random((257, 2 * frames), np.float32).view(np.complex64)
     runner = small.start()
-    pieces = [runner.process(block) for block in np.split(magnitudes, sorted(cuts), axis=1)]
-    whole = run_whole(small.start(), magnitudes)
-    assert whole.shape == magnitudes.shape
+    pieces = [runner.process(block) for block in np.split(spectra, sorted(cuts), axis=1)]
+    whole = run_whole(small.start(), spectra)
+    assert whole.shape == spectra.shape
     np.testing.assert_array_equal(join(*pieces, runner.flush()), whole)
 
 

@@ -39,14 +39,82 @@ def streamed(stream, x, cuts=()):
     return join(*outputs, stream.flush())
 
 
-@pytest.mark.parametrize(("rate_hz", "most_ms"), [(8000, 8), (16000, 8), (44100, 10), (48000, 10)])
-def test_measured_latency_is_the_stated_one(rate_hz, most_ms):
-    x = np.random.default_rng(0).standard_normal(rate_hz // 2)
-    stream = Stream(rate_hz, max_attenuation_db=10)
+@pytest.mark.parametrize("delay_ms", [None, 5, 6.5, 8, 20])
+@pytest.mark.parametrize("rate_hz", [8000, 11025, 16000, 44100, 48000])
+def test_measured_latency_is_the_stated_one(rate_hz, delay_ms):
+    x = np.random.default_rng(0).standard_normal(rate_hz // 4)
+    stream = Stream(rate_hz, max_attenuation_db=10, delay_ms=delay_ms)
     y = streamed(stream, x, range(1, len(x), 7))
     lag = np.correlate(y, x, "valid").argmax()
     assert len(y) == len(x) + lag
-    assert 1000 * lag / rate_hz == stream.latency_ms <= most_ms
+    most_ms = min(delay_ms or 8, 8)
+    assert most_ms - 1 < 1000 * lag / rate_hz == stream.latency_ms <= most_ms
+
+
+@pytest.mark.parametrize(
+    ("model", "delay_ms"),
+    [("live", 4), ("live", 0), ("live", np.nan), ("logmmse", 8), ("general", 8)],
+)
+def test_a_delay_out_of_reach_is_refused(model, delay_ms):
+    with pytest.raises(UnmaskError, match="delay"):
+        Stream(16000, model, delay_ms=delay_ms)
+
+
+@pytest.mark.parametrize("delay_ms", [5, 8])
+def test_no_sample_depends_on_a_later_one(mixture, delay_ms):
+    hum = np.sin(np.arange(len(mixture.noisy)) * (2 * np.pi * 50 / 16000)) / 100
+    x = np.array([mixture.noisy, mixture.noisy[::-1]]) + hum
+    changed = x.copy()
+    changed[:, 30_001:] *= -3
+    y, other = (streamed(Stream(16000, channels=2, delay_ms=delay_ms), one) for one in (x, changed))
+    np.testing.assert_array_equal(y[:, :30_001], other[:, :30_001])
+    assert not np.array_equal(y, other)
+
+
+def test_five_milliseconds_clean_nearly_as_well_as_eight(mixture):
+    streams = (Stream(16000, delay_ms=delay_ms) for delay_ms in (5, 8))
+    outputs = (streamed(stream, mixture.noisy)[stream.latency_samples :] for stream in streams)
+    sooner, later = (unmask.si_sdr(mixture.speech, y) for y in outputs)
+    assert later - 1 < sooner < later
+
+
+def test_gains_follow_the_newest_frame_on_the_callers_bands(mixture):
+    centres_hz, stream = (
+        np.array([250, 500, 1000, 2000, 4000]),
+        Stream(16000, max_attenuation_db=20),
+    )
+    mask = unmask.estimate_mask(mixture.noisy, 16000, "live")
+    edges_hz = [125, 375, 750, 1500, 3000, 5000]
+    fine_hz = np.arange(0.125, 8000, 0.25)  # Each stands for the bin that it lies in.
+    for frame, block in enumerate(mixture.noisy[:12800].reshape(-1, 64)):
+        stream.process(block)
+        power = np.maximum(mask.values[np.rint(fine_hz / 31.25).astype(int), frame], 0.1) ** 2
+        sums, counts = (np.histogram(fine_hz, edges_hz, weights=w)[0] for w in (power, None))
+        np.testing.assert_allclose(stream.gains(centres_hz), np.sqrt(sums / counts), atol=2e-3)
+    assert Stream(16000, channels=2).gains(centres_hz).shape == (2, 5)
+    for wrong in [], [500, 250], [9000], [np.nan], ["low"]:
+        with pytest.raises(UnmaskError, match="rising frequencies"):
+            stream.gains(wrong)
+
+
+def test_channels_are_linked_until_they_are_heard_to_be_tracks(mixture):
+    tracks = np.array([mixture.speech, mixture.noise / 4])
+    for link, afterwards in ("auto", False), ("on", True):
+        stream = Stream(16000, channels=2, link=link)
+        assert stream.is_linked
+        stream.process(tracks)
+        assert stream.is_linked == afterwards
+
+
+def test_a_huge_sample_is_refused_or_recovered_from(mixture):
+    stream = Stream(16000)
+    with pytest.raises(UnmaskError):
+        stream.process(np.full(3, 3e38, np.float32))
+    stream.process(np.full(3, 1e10, np.float32))
+    for _ in range(24):
+        y = stream.process(mixture.noisy)
+        assert np.isfinite(y).all()
+    assert unmask.si_sdr(mixture.speech[:-127], y[127:]) > 7
 
 
 @pytest.mark.parametrize("size", [1, 37, 160])
@@ -150,26 +218,35 @@ def test_the_pipelines_in_the_docs_work(mixture, tmp_path):
     )
 
 
-def test_the_export_is_enough_to_port_the_model(cli, tmp_path):
-    assert cli("export", "live", "-o", tmp_path).returncode == 0
+@pytest.mark.parametrize("delay_ms", [5, 8])
+def test_the_export_is_enough_to_port_the_model(cli, tmp_path, delay_ms):
+    assert cli("export", "live", "-o", tmp_path, "--delay-ms", delay_ms).returncode == 0
     settings, example = (
         json.loads((tmp_path / "settings.json").read_text()),
-        np.load(tmp_path / "example.npz"),
+        dict(np.load(tmp_path / "example.npz")),
     )
     assert "allow_pickle" not in example
+    assert "MIT" in (tmp_path / "LICENSE").read_text()
+    assert "LibriSpeech" in (tmp_path / "CREDITS.md").read_text("utf-8")
+    assert settings["latency_samples"] == 16 * delay_ms - 1
+    assert 0 < np.std(example["audio"] - example["prefiltered"]) < 0.01
     session = open_session(np.fromfile(tmp_path / "model.onnx", np.uint8))
     size, hop, window = settings["fft_size"], settings["hop"], settings["synthesis_window"]
-    audio, state = np.pad(example["audio"], (size - hop, size)), example["state"]
-    output = np.zeros(len(audio))
-    for frame, expected in enumerate(example["mask"]):
+    audio, state = np.pad(example["prefiltered"], (size - hop, size)), example["state"]
+    output, spectra = np.zeros(len(audio)), np.zeros_like(example["spectra"][:1])
+    lowest, highest = 10 ** (-np.array(settings["pause_floor"]["falls_db"][::-1]) / 20)
+    for frame, gains in enumerate(example["gains"]):
         spectrum = np.fft.rfft(audio[frame * hop :][:size] * settings["analysis_window"])
-        inputs = {"magnitudes": np.float32(np.abs(spectrum) / size)[None, None], "state": state}
-        mask, state = session.run(None, inputs)
-        np.testing.assert_allclose(mask[0], expected, atol=1e-3)
-        gains = np.maximum(mask[0, 0], settings["floor"])
-        output[frame * hop :][: len(window)] += (
-            np.fft.irfft(spectrum * gains)[-len(window) :] * window
-        )
-    np.testing.assert_allclose(output[len(window) - hop :][:16000], example["cleaned"], atol=1e-4)
+        spectra[0, 0, :257] = np.column_stack([spectrum.real, spectrum.imag]) / size
+        np.testing.assert_allclose(spectra[0], example["spectra"][frame], atol=1e-7)
+        mask, state = session.run(None, {"spectra": spectra, "state": state})
+        np.testing.assert_allclose(mask[0], example["mask"][frame], atol=1e-3)
+        real, imaginary = mask[0, 0, :257].T
+        assert lowest <= 1.001 * gains.min()
+        np.testing.assert_allclose(gains, np.maximum(real, min(gains.min(), highest)), atol=1e-3)
+        masked = spectrum * (gains + 1j * imaginary)
+        output[frame * hop :][: len(window)] += np.fft.irfft(masked)[-len(window) :] * window
+    cleaned = output[len(window) - hop :][: len(example["audio"])]
+    np.testing.assert_allclose(cleaned, example["cleaned"], atol=1e-4)
     assert "already exists" in cli("export", "live", "-o", tmp_path).stderr
     assert "only a network" in cli("export", "logmmse", "-o", tmp_path / "other").stderr

@@ -5,6 +5,7 @@ keeps and the energy that it removes stand in for the speech and the noise of Eq
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -107,6 +108,7 @@ def _estimated_energies(
 
 def _masked_energies(replay: Replay, channels: int, model: Model, bank: MelBank) -> Iterator[Array]:
     """The energy that the mask keeps, and the energy that it removes."""
+    model = replace(model, steady_pauses=False)  # Its floor would hide the lowest SNRs.
     masking = driver.start_model(model, bank.rate_hz, channels, 0.0, replay)
     meters = [start_energy(bank) for _ in range(3 * channels)]
     waiting = np.empty((channels, 0), np.float32)

@@ -13,7 +13,7 @@ from unmask.features.log_ams import LogAms
 from unmask.filterbanks.gammatone import GammatoneBank
 from unmask.filterbanks.mel import MelBank
 from unmask.models import driver
-from unmask.models.masker import PooledFeatures
+from unmask.models.pooling import PooledFeatures
 from unmask.stages import Features, Grid, Replay, TimeFrequency, join, run_blocks
 
 

@@ -1,6 +1,6 @@
 """One file's part of a job: see what an earlier run left, clean it, and publish the result."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import partial
@@ -27,7 +27,7 @@ from unmask.batch.review import Review
 from unmask.core.errors import UnmaskError
 from unmask.core.files import check_replaceable, partial_path, publish
 from unmask.core.types import Array
-from unmask.models.driver import enhance_blocks, floor_for
+from unmask.models.driver import Cleaned, enhance_blocks, floor_for
 from unmask.models.model import Model
 
 TRACK_FIGURES = [field.name for field in fields(TrackResult) if field.name != "residual"]
@@ -45,10 +45,19 @@ class Job:
     settings: str
     review: Review | None
 
-    def enhance(self, track: AudioFile, originals: Originals) -> Iterable[Array]:
+    def enhance(self, track: AudioFile, originals: Originals) -> Cleaned:
         """The job's one call to the driver."""
-        shape = track.rate_hz, track.channels
-        return enhance_blocks(originals.replay, *shape, self.model, self.options.max_attenuation_db)
+        rate_hz, channels, options = track.rate_hz, track.channels, self.options
+        threads = self.crew.threads(len(self.plan.tasks), rate_hz * channels)
+        return enhance_blocks(
+            originals.replay,
+            rate_hz,
+            channels,
+            self.model,
+            options.max_attenuation_db,
+            options.link,
+            threads,
+        )
 
 
 class Cleaning:
@@ -58,6 +67,7 @@ class Cleaning:
         self._targets = [task.output, *task.residuals]
         self._load = sum(track.rate_hz * track.channels for track in self._tracks)
         self._warnings: list[str] = []
+        self._linked: dict[int, float] = {}
         self._share_done = 0.0
         for track in self._tracks:
             track.on_damage = self._warnings.append
@@ -128,10 +138,11 @@ class Cleaning:
             for track, meter in zip(self._tracks, meters, strict=True)
         ]
         encode(path, sounds, self._task.target, "all")
-        tracks = [
+        tracks: list[Figures] = [
             meter.figures()
             | {"clipped_samples": sound.clipped_samples, "first_sample": sound.first_sample}
-            for meter, sound in zip(meters, sounds, strict=True)
+            | {"linked": self._linked.get(track.track)}
+            for meter, sound, track in zip(meters, sounds, self._tracks, strict=True)
         ]
 
         def known(figure: str) -> list[float]:
@@ -142,6 +153,7 @@ class Cleaning:
             "snr_db": min(known("snr_db"), default=None),
             "peak_dbfs": max(known("peak_dbfs"), default=None),
             "clipped_samples": sum(known("clipped_samples")),
+            "linked": min(known("linked"), default=None),
             "warnings": list(dict.fromkeys(self._warnings)),
             "tracks": tracks,
         }
@@ -150,7 +162,8 @@ class Cleaning:
         self, track: AudioFile, meter: Meter, observers: list[Observer]
     ) -> Iterator[Array]:
         job, originals, samples = self._job, Originals(partial(self._blocks, track)), 0
-        pairs = map(meter.weigh, originals.beside(job.enhance(track, originals)))
+        cleaned = job.enhance(track, originals)
+        pairs = map(meter.weigh, originals.beside(cleaned))
         for x, y in with_kept(pairs, job.kept, track.rate_hz):
             meter.count(y)
             if observers:
@@ -158,6 +171,8 @@ class Cleaning:
             samples += y.shape[1]
             self._reach(samples / max(track.duration_s * track.rate_hz, samples))
             yield y
+        if cleaned.linker:
+            self._linked[track.track] = round(cleaned.linker.shared_part, 2)
 
     def _beside(self, track: AudioFile, output: Path, figures: Figures) -> Iterator[Pair]:
         """Reads the output back, so that it is compared as it is, whatever its coding lost."""

@@ -26,6 +26,10 @@ class Crew:
         self._loads: list[int] = []
         self._changed, self._queue = Condition(), Lock()
 
+    def threads(self, files: int, samples_per_s: int) -> int:
+        """The cores that each of so many files may use."""
+        return int(max(1, min(self.workers // files, self._room / samples_per_s)))
+
     @contextmanager
     def turn(self, samples_per_s: int) -> Iterator[None]:
         def fits() -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Final
 
+from unmask.core.defaults import Link
 from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
 
@@ -30,6 +31,7 @@ class Options:
     dry_run: bool = False
     overwrite: bool = False
     jobs: int | None = 1
+    link: str = Link.AUTO
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs not in range(1, MAX_JOBS + 1):

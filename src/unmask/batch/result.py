@@ -18,6 +18,7 @@ class TrackResult:
     snr_db: float | None = None
     peak_dbfs: float | None = None
     clipped_samples: int | None = None
+    linked: float | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class FileResult:
         warnings: That the input is cut short or damaged, for example, or why it was passed over.
         tracks: The figures of each audio track.
         report, labels: The job's page, and this file's moments as an Audacity label file.
+        linked: The part of the speech for which the channels shared one mask, from 0 for separate
+            tracks to 1 for a pair of ears; None for one channel.
 
     Example:
         >>> (result,) = unmask.enhance_files("missing.wav", "cleaned.wav")
@@ -60,6 +63,7 @@ class FileResult:
     tracks: tuple[TrackResult, ...] = ()
     report: Path | None = None
     labels: Path | None = None
+    linked: float | None = None
 
 
 def passed_over(path: Path, message: str) -> FileResult:

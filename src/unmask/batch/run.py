@@ -20,7 +20,7 @@ from unmask.batch.review import Review
 from unmask.core.errors import UnmaskError
 from unmask.core.files import NO_ROOM, PathLike, remove_abandoned
 from unmask.core.progress import Progress, silent
-from unmask.models.driver import floor_for
+from unmask.models.driver import check_link, floor_for
 from unmask.models.file import ModelSource, fingerprint, load_model
 
 PROGRESS_STEPS = 1000
@@ -32,6 +32,7 @@ def enhance_files(
     model: ModelSource = MODEL,
     *,
     max_attenuation_db: float | None = Options.max_attenuation_db,
+    link: str = Options.link,
     keep: Keep = Options.keep,
     residual: bool = Options.residual,
     report: bool = Options.report,
@@ -50,13 +51,16 @@ def enhance_files(
         model: A shipped model's name, a model file or a `Model`.
         max_attenuation_db: Turn nothing down by more. 0 returns the input, and None leaves the
             limit to the model.
+        link: "auto" shares one mask between channels that hear the same speech. "on" always does,
+            and "off" never.
         keep: Times to leave untouched, in every input: pairs of start and end in seconds, texts
             such as "0-12.5,1:30-2:00", or Audacity label files.
         residual: Also write what was removed, as NAME.residual.wav.
         report: Also write a page that ranks the files, and shows and plays what was removed.
         dry_run: Write nothing, and say what would be written, skipped and dropped.
         overwrite: Replace files that are in the way. An input is never replaced.
-        jobs: How many files are cleaned at once. None chooses up to 4, by cores and memory.
+        jobs: How many cores work, on as many files or on one long one.
+            None chooses up to 4, by cores and memory.
         progress: Wraps the job's steps, as `rich.progress.track` does.
         on_result: Is called as each file ends.
 
@@ -73,7 +77,7 @@ def enhance_files(
         >>> result.status, result.output.name, result.duration_s, result.report.name
         ('cleaned', 'hiss.flac', 2.0, 'report.html')
     """
-    options = Options(max_attenuation_db, keep, residual, report, dry_run, overwrite, jobs)
+    options = Options(max_attenuation_db, keep, residual, report, dry_run, overwrite, jobs, link)
     named = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     job = _prepare(list(map(Path, named)), output, model, options)
     page = job.plan.report if report else None
@@ -110,6 +114,7 @@ def _prepare(inputs: list[Path], output: PathLike, source: ModelSource, options:
     # Journals hold this, so an option at its default must add nothing to it.
     settings = f"{fingerprint(model)} {float(floor_for(model, options.max_attenuation_db))}"
     settings += f" keep {kept}" if kept else ""
+    settings += "" if (link := check_link(options.link)) == Options.link else f" link {link}"
     plan = make_plan(inputs, output, options.residual)
     for path in *label_files, *([source] if isinstance(source, str | os.PathLike) else []):
         plan.protect(Path(path))

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from unmask.core.defaults import Link
 from unmask.core.progress import Item
 
 Speech = Annotated[
@@ -18,6 +19,13 @@ Noise = Annotated[
 ]
 OutputFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output that already exists.")]
+Delay = Annotated[
+    float | None, Option(help="The longest delay allowed. For live, 5 to the default of 8.")
+]
+Linking = Annotated[
+    Link,
+    Option(case_sensitive=False, help="Share one mask between channels; auto, if they hear alike."),
+]
 Seed = Annotated[int, Option(min=0, help="Seed of every random choice.")]
 
 

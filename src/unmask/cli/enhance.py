@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from unmask.batch.options import COMMAND_JOBS, MAX_AUTOMATIC_JOBS, MODEL, Options
-from unmask.cli.common import Overwrite, progress_bar, warn_of_clipping
+from unmask.cli.common import Linking, Overwrite, progress_bar, warn_of_clipping
+from unmask.core.defaults import Link
 
 if TYPE_CHECKING:
     from unmask.batch.result import FileResult
@@ -41,6 +42,7 @@ def enhance(
         float | None,
         Option(min=0, metavar="DB", help="Turn nothing down by more; 0 returns the input."),
     ] = Options.max_attenuation_db,
+    link: Linking = Link.AUTO,
     keep: Annotated[
         list[str] | None,
         Option(
@@ -63,7 +65,7 @@ def enhance(
             *("--jobs", "-j"),
             min=1,
             metavar="N",
-            help=f"Files cleaned at once.  [default: up to {MAX_AUTOMATIC_JOBS}]",
+            help=f"Cores to use, for one file too.  [default: up to {MAX_AUTOMATIC_JOBS}]",
         ),
     ] = COMMAND_JOBS,
     as_json: Annotated[
@@ -86,6 +88,7 @@ def enhance(
             output,
             model,
             max_attenuation_db=max_attenuation_db,
+            link=link,
             keep=keep or Options.keep,
             residual=residual,
             report=report,
@@ -110,12 +113,25 @@ def enhance(
     elif dry_run:
         for result in results:
             print(*_listing(result), sep="\n")
+    if link == Link.AUTO:
+        _say_how_linked(results)
     if page:
         print(f"{'would write ' * dry_run}the report: {page}", file=sys.stderr)
     if len(results) > 1 or statuses["skipped"] or dry_run:
         print(_summary(statuses, dry_run), file=sys.stderr)
     if statuses["failed"]:
         raise Exit(1)
+
+
+def _say_how_linked(results: "list[FileResult]") -> None:
+    linked = {one.input: one.linked for one in results if one.status == "cleaned"}
+    apart = {path: part for path, part in linked.items() if part is not None and part < 0.9}
+    for path, part in apart.items():
+        when = "" if part < 0.1 else f" for {1 - part:.0%} of the speech"
+        print(f"note: {path}: channels cleaned apart{when}, as separate tracks", file=sys.stderr)
+    if shared := [path for path, part in linked.items() if part is not None and part >= 0.9]:
+        which = shared[0] if len(shared) == 1 else f"{len(shared)} files"
+        print(f"note: {which}: channels hear the same speech, and share one mask", file=sys.stderr)
 
 
 def _summary(statuses: Counter[str], dry_run: bool) -> str:

@@ -8,14 +8,14 @@ from typing import Annotated, cast
 
 from typer import Option
 
-from unmask.cli.common import warn_of_clipping
-from unmask.core.defaults import SampleFormat
+from unmask.cli.common import Delay, Linking, warn_of_clipping
+from unmask.core.defaults import Link, SampleFormat
 from unmask.core.errors import UnmaskError
 
 
 def stream(
     rate: Annotated[int, Option(metavar="HZ", help="The sample rate.")],
-    channels: Annotated[int, Option(metavar="N", help="Interleaved; they share one mask.")] = 1,
+    channels: Annotated[int, Option(metavar="N", help="How many are interleaved.")] = 1,
     sample_format: Annotated[
         SampleFormat, Option("--format", case_sensitive=False, help="Of input and output.")
     ] = SampleFormat.S16LE,
@@ -23,6 +23,8 @@ def stream(
     max_attenuation_db: Annotated[
         float | None, Option(min=0, help="Turn nothing down by more.")
     ] = None,
+    delay_ms: Delay = None,
+    link: Linking = Link.AUTO,
 ) -> None:
     """Clean raw PCM from standard input to standard output, live.
 
@@ -36,7 +38,9 @@ def stream(
     from unmask.batch.pipe import pump
     from unmask.models.stream import Stream
 
-    live = Stream(rate, model, channels, max_attenuation_db=max_attenuation_db)
+    live = Stream(
+        rate, model, channels, max_attenuation_db=max_attenuation_db, delay_ms=delay_ms, link=link
+    )
     if any(pipe is None or pipe.isatty() for pipe in (sys.stdin, sys.stdout)):  # None is closed.
         raise UnmaskError("stream reads and writes raw audio; put it between two pipes or files")
     source, sink = (cast(BufferedIOBase, pipe.buffer) for pipe in (sys.stdin, sys.stdout))

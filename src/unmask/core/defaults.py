@@ -11,6 +11,14 @@ class Half(StrEnum):
     BOTH = "both"
 
 
+class Link(StrEnum):
+    """Whether channels share a mask. With `auto`, they do if they hear the same speech."""
+
+    AUTO = "auto"
+    ON = "on"
+    OFF = "off"
+
+
 class MaskKind(StrEnum):
     BINARY = "binary"
     RATIO = "ratio"

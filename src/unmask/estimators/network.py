@@ -6,14 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.estimators.onnx_runtime import open_session
+from unmask.filterbanks.stft import TREBLE_BANDS
 from unmask.stages import Export, Grid, check_bands
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """An ONNX `graph` from `magnitudes`, and perhaps states, to `mask`: both (frames, 1, bins)."""
+    """An ONNX `graph` from features, and perhaps states, to `mask`.
+
+    Both are (frames, 1, rows) if the input is `magnitudes`, and (frames, 1, rows, 2) for complex
+    values if it is `spectra`. A rate may lack the rows above 8 kHz, which are then zero.
+    """
 
     graph: Array = field(repr=False)
 
@@ -26,12 +32,34 @@ class Network:
         return {setting.name: getattr(self, setting.name) for setting in fields(self)}
 
     def mask_grid(self, features: Grid) -> Grid:
-        check_bands("the network", self.session.get_inputs()[0].shape[-1], features)
+        rows = self.port.shape[2]
+        if not 0 < rows - len(features.centres_hz) <= TREBLE_BANDS * self.is_complex:
+            check_bands("the network", rows, features)
         return features
+
+    @cached_property
+    def port(self) -> Any:
+        return self.session.get_inputs()[0]
+
+    @cached_property
+    def is_complex(self) -> bool:
+        return len(self.port.shape) == 4
+
+    def as_input(self, features: Array) -> Array:
+        """Features, (rows, frames), laid out as the graph takes them."""
+        if features.size and np.iscomplexobj(features) != self.is_complex:
+            raise UnmaskError(f"this network takes Spectrum(phase={self.is_complex})")
+        tensor = np.zeros((features.shape[1], *self.port.shape[1:]), np.float32)
+        self.rows_of(tensor)[: len(features)] = features
+        return tensor
+
+    def rows_of(self, tensor: Array) -> Array:
+        """A view of the graph's input or mask as (rows, frames)."""
+        return (tensor.view(np.complex64)[:, 0, :, 0] if self.is_complex else tensor[:, 0]).T
 
     def export(self, rate_hz: int, features: Array) -> Export:
         ports, names = self.session.get_inputs(), [one.name for one in self.session.get_outputs()]
-        inputs = {"magnitudes": np.ascontiguousarray(features.T[:, None])}
+        inputs = {self.port.name: self.as_input(features)}
         inputs |= {state.name: np.zeros(state.shape, np.float32) for state in ports[1:]}
         outputs = dict(zip(names, self.session.run(names, inputs), strict=True))
         shapes: dict[str, list[Any]] = {name: list(one.shape) for name, one in outputs.items()}

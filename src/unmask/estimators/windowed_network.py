@@ -1,6 +1,10 @@
 """A network that looks both ways in time, run on overlapping windows so that memory stays flat."""
 
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,7 +18,7 @@ MAX_WINDOW_FRAMES = 4096
 
 @dataclass(frozen=True, eq=False)
 class WindowedNetwork(Network):
-    """`graph` is ONNX, from `magnitudes` to `mask`, both (frames, 1, bins).
+    """`graph` is ONNX, from features to `mask`, and has no state.
 
     Where windows overlap, their masks are cross-faded, so each counts least at its own edge.
     """
@@ -34,12 +38,31 @@ class WindowedNetwork(Network):
         return self.window_frames
 
     def start(self) -> "_Runner":
-        return _Runner(self)
+        return _Runner(self, lambda window: partial(self.estimate, window), 0)
+
+    def start_threads(self, pool: Executor, threads: int) -> "_Runner":
+        return _Runner(self, lambda window: pool.submit(self.estimate, window).result, threads)
+
+    def estimate(self, window: Array) -> Array:
+        """Digital silence is cut out, since a long run of it harms the mask on either side."""
+        mask, sounding = np.zeros_like(window, order="F"), window.any(axis=0)
+        if sounding.any():
+            inputs = {self.port.name: self.as_input(window[:, sounding])}
+            mask[:, sounding] = self.rows_of(self.session.run(["mask"], inputs)[0])[: len(window)]
+        return mask
 
 
 class _Runner:
-    def __init__(self, network: WindowedNetwork) -> None:
-        self._session = network.session
+    """`begin` gives a function that waits for a window's mask. So many may be `under_way`."""
+
+    def __init__(
+        self,
+        network: WindowedNetwork,
+        begin: Callable[[Array], Callable[[], Array]],
+        under_way: int,
+    ) -> None:
+        self._begin, self._most_begun = begin, under_way
+        self._begun: deque[Callable[[], Array]] = deque()
         self._size, self._overlap = network.window_frames, network.overlap_frames
         turn = (np.arange(self._overlap, dtype=np.float32) + 0.5) / self._overlap
         self._fade = np.sin(np.pi / 2 * turn) ** 2
@@ -49,30 +72,27 @@ class _Runner:
 
     def process(self, block: Array) -> Array:
         self._waiting = join(self._waiting, block) if self._waiting.size else block
-        masks, step = [block[:, :0]], self._size - self._overlap
         while self._waiting.shape[1] - self._past > self._size:
-            window = self._waiting[:, self._past : self._past + self._size]
-            mask = self._faded_in(self._estimate(window))
-            masks.append(mask[:, :step])
-            self._unfaded = mask[:, step:]
-            self._waiting, self._past = self._waiting[:, self._past :], step
-        return join(*masks)
+            self._waiting = self._waiting[:, self._past :]
+            self._begun.append(self._begin(self._waiting[:, : self._size]))
+            self._past = self._size - self._overlap
+        return join(block[:, :0], *self._finish(len(self._begun) - self._most_begun))
 
     def flush(self) -> Array:
         if not self._waiting.size:
             return self._waiting
         fresh = self._waiting.shape[1] - self._past
         # A short last window reaches back, to have enough to judge the noise by.
-        mask = self._estimate(self._waiting[:, -max(fresh, self._size // 2) :])
-        return self._faded_in(mask[:, -fresh:])
+        last = self._begin(self._waiting[:, -max(fresh, self._size // 2) :])
+        return join(*self._finish(len(self._begun)), self._faded_in(last()[:, -fresh:]))
 
-    def _estimate(self, magnitudes: Array) -> Array:
-        """Digital silence is cut out, since a long run of it harms the mask on either side."""
-        mask, sounding = np.zeros(magnitudes.T.shape, np.float32), magnitudes.any(axis=0)
-        if sounding.any():
-            inputs = {"magnitudes": np.ascontiguousarray(magnitudes.T[sounding][:, None])}
-            mask[sounding] = self._session.run(["mask"], inputs)[0][:, 0]
-        return mask.T
+    def _finish(self, count: int) -> list[Array]:
+        masks = []
+        for _ in range(count):
+            mask = self._faded_in(self._begun.popleft()())
+            masks.append(mask[:, : -self._overlap])
+            self._unfaded = mask[:, -self._overlap :]
+        return masks
 
     def _faded_in(self, mask: Array) -> Array:
         if self._unfaded is not None:

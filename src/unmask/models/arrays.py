@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio, check_rate
+from unmask.core.defaults import Link
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
+from unmask.core.workers import MAX_WORKERS
 from unmask.filterbanks.stft import Stft
 from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
@@ -25,22 +27,28 @@ def enhance(
     model: ModelSource = "general",
     *,
     max_attenuation_db: float | None = None,
+    link: str = Link.AUTO,
+    threads: int = 1,
 ) -> Array:
     """Clean audio, (samples,) or (channels, samples). Gives float32 of the same shape and timing.
 
-    `model` is a shipped model's name, a model file or a `Model`. Channels share one mask.
-    `max_attenuation_db` limits how far anything is turned down; 0 returns the input.
+    `model` is a shipped model's name, a model file or a `Model`. `max_attenuation_db` limits how
+    far anything is turned down; 0 returns the input. Channels share one mask if they hear the same
+    speech, as ears do; `link` may be "on" or "off" instead of "auto". More `threads` clean a long
+    recording sooner, with the same result.
 
     >>> hiss = np.random.default_rng(0).normal(0, 0.1, 16000)
     >>> cleaned = enhance(hiss, 16000, "logmmse", max_attenuation_db=12)
     >>> cleaned.shape, bool(cleaned.std() < 0.5 * hiss.std())
     ((16000,), True)
     """
+    if threads not in range(1, MAX_WORKERS + 1):
+        raise UnmaskError(f"threads={threads} must be from 1 to {MAX_WORKERS}")
     audio = as_audio(x)
     channels = np.atleast_2d(audio)
     replay, rate_hz = driver.blocks_of(channels), check_rate(rate_hz)
     blocks = driver.enhance_blocks(
-        replay, rate_hz, len(channels), load_model(model), max_attenuation_db
+        replay, rate_hz, len(channels), load_model(model), max_attenuation_db, link, threads
     )
     return _gather(blocks, audio.shape)
 
@@ -48,8 +56,9 @@ def enhance(
 def estimate_mask(x: ArrayLike, rate_hz: int, model: ModelSource = "general") -> TimeFrequency:
     """The gains that `enhance` would apply, (bands, frames), before its floor.
 
-    `x` is (samples,) or (channels, samples), and `model` as for `enhance`. The mask remembers the
-    model's synthesis and floor, so `apply_mask` needs neither.
+    `x` is (samples,) or (channels, samples), and `model` as for `enhance`. Channels give the
+    mask that they would share. It remembers the model's synthesis and floor, so `apply_mask` needs
+    neither. `enhance` may also subtract tones and correct the phase, which gains cannot show.
 
     >>> estimate_mask(np.zeros(16000), 16000, "logmmse")
     <TimeFrequency (257, 62) float32: 257 bands from 0 to 8000 Hz, a frame every 16 ms from 16 ms>
@@ -57,9 +66,10 @@ def estimate_mask(x: ArrayLike, rate_hz: int, model: ModelSource = "general") ->
     audio, model = np.atleast_2d(as_audio(x)), load_model(model)
     rate_hz = check_rate(rate_hz)
     working_hz = model.synthesis.working_rate_hz(rate_hz)
-    replay = driver.at_rate(driver.blocks_of(audio), rate_hz, working_hz, len(audio))
+    replay = driver.for_features(model, driver.blocks_of(audio), rate_hz, len(audio))
     blocks = run_blocks(Masker(model, working_hz, len(audio), replay), replay())
-    return TimeFrequency(join(*blocks), model.grid(rate_hz), model.floor)
+    gains = (mask.real if mask.ndim == 2 else mask[0].real for mask in blocks)
+    return TimeFrequency(join(*gains), model.grid(rate_hz), model.floor)
 
 
 def apply_mask(

@@ -16,8 +16,8 @@ from unmask.core.types import Array
 from unmask.models import driver
 from unmask.models.arrays import SPARE_FRAMES, apply_mask, enhance
 from unmask.models.file import ModelSource, load_model, save_model
-from unmask.models.masker import PooledFeatures
 from unmask.models.model import Model
+from unmask.models.pooling import PooledFeatures
 from unmask.models.registry import STAGES
 from unmask.stages import (
     Binary,
@@ -26,6 +26,7 @@ from unmask.stages import (
     Features,
     GivesSnr,
     Grid,
+    Prefilter,
     Runner,
     SharesAnalysis,
     Synthesis,
@@ -61,6 +62,9 @@ def check_model(model: ModelSource, rate_hz: int = 16000) -> None:
         pooled = PooledFeatures(model.features, working_hz, 1, lambda: [audio[None]])
         return run_whole(pooled, audio[None])
 
+    if model.prefilter:
+        with _blaming(model.prefilter):
+            _check_prefilter(model.prefilter, _sound(3, rate_hz), rate_hz)
     with _blaming(model.features):
         _check_features(model.features, model.synthesis, x, working_hz)
     with _blaming(model.estimator):
@@ -119,9 +123,9 @@ def _same(actual: Array, expected: Array) -> bool:
     """But for rounding, which can also tip a few binary decisions."""
     if actual.shape != expected.shape or not expected.size:
         return actual.shape == expected.shape
-    error = np.abs(actual.astype(float) - expected)
+    error = np.abs(1.0 * actual - expected)
     share = 1e-3 if np.isin(expected, (0, 1)).all() else 0
-    return bool(np.mean(error > 1e-3 * np.abs(expected.astype(float)).max()) <= share)
+    return bool(np.mean(error > 1e-3 * np.abs(1.0 * expected).max()) <= share)
 
 
 def _check_runner(start: Callable[[], Runner], whole: Array, silence: Array) -> Array:
@@ -164,6 +168,14 @@ def _check_units(measure: Callable[[Array], Array], grid: Grid, x: Array, rate_h
         f"a tone of {grid.centres_hz[band]:.0f} Hz at {middle_s:.2f} s shows, by its grid, at "
         f"{grid.centres_hz[found]:.0f} Hz and {found_s:.2f} s",
     )
+
+
+def _check_prefilter(prefilter: Prefilter, x: Array, rate_hz: int) -> None:
+    hummed = x + np.sin(np.arange(len(x), dtype=np.float32) * (2 * np.pi * 50 / rate_hz)) / 100
+    output = _check_runner(partial(prefilter.start, rate_hz), hummed, 0 * x)
+    _require(output.shape == x.shape, f"it gives {output.shape} for {x.shape}")
+    owed = len(x) - len(prefilter.start(rate_hz).process(hummed))
+    _require(owed <= prefilter.lookahead(rate_hz), f"it holds back {owed} samples, undeclared")
 
 
 def _check_features(features: Features, synthesis: Synthesis, x: Array, rate_hz: int) -> None:

@@ -26,7 +26,7 @@ from unmask.estimators.onnx_runtime import trust
 from unmask.models.model import Model
 from unmask.models.registry import STAGES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 256 << 20
 MAX_JSON_BYTES = 32 << 20
 SHIPPED = Path(__file__).parent / "shipped"
@@ -138,7 +138,12 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
             f"{type(value).__name__} cannot be saved: a model file holds only numbers, text, "
             "arrays and registered stages, never code. See unmask.register_stage"
         )
-    given = (field.name for field in dataclasses.fields(value) if field.init)
+    given = (
+        field.name
+        for field in dataclasses.fields(value)
+        if field.init
+        and not ("added" in field.metadata and getattr(value, field.name) == field.default)
+    )
     settings = {name: _encode(getattr(value, name), members) for name in given}
     return {"stage": stage, "settings": settings}
 

@@ -1,52 +1,29 @@
-"""The first half of the driver: from a recording's channels to their features and their mask."""
+"""The first half of the driver: from a recording's channels to their masks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
+from unmask.core.defaults import Link
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
+from unmask.models.linking import Linker
 from unmask.models.model import Model
-from unmask.stages import Features, Normalised, Replay, Runner, run_whole
+from unmask.models.pauses import PauseFloor
+from unmask.models.pooling import PooledFeatures
+from unmask.stages import Normalised, Replay, Runner, UsesThreads, join, run_whole
 
-
-class PooledFeatures:
-    """Audio at the working rate, (channels, samples), to one normalised set of features.
-
-    Features are pooled, not the audio: a sum of channels cancels speech that reaches them at
-    different times or in opposite phase. `replay` serves a first pass, which is made at once.
-    `analysis` gives all channels' features, if the synthesis works them out anyway.
-    """
-
-    def __init__(
-        self,
-        features: Features,
-        rate_hz: int,
-        channels: int,
-        replay: Replay,
-        analysis: Runner | None = None,
-    ) -> None:
-        self._divisor = None
-        if isinstance(features, Normalised):
-            each = [partial(_channel, replay, channel) for channel in range(channels)]
-            self._divisor = _pool(np.array([features.divisor(one, rate_hz) for one in each]))
-        self._analysis = analysis or _EachChannel(
-            [features.start(rate_hz) for _ in range(channels)]
-        )
-
-    def process(self, block: Array) -> Array:
-        return self._normalise(self._analysis.process(block))
-
-    def flush(self) -> Array:
-        return self._normalise(self._analysis.flush())
-
-    def _normalise(self, each: Array) -> Array:
-        return _pool(each) if self._divisor is None else _pool(each) / self._divisor
+SEGMENT_S = 10.24
+"""How much of a recording is heard before its channels are linked, unless it streams."""
 
 
 class Masker:
-    """Audio at the working rate to a model's mask, which is held to the model's units."""
+    """Audio at the working rate to a mask, (bands, frames), or one for each of several channels.
+
+    `analyses` give each channel's features, if the synthesis works them out anyway.
+    """
 
     def __init__(
         self,
@@ -54,20 +31,72 @@ class Masker:
         rate_hz: int,
         channels: int,
         replay: Replay,
-        analysis: Runner | None = None,
+        link: Link = Link.ON,
+        threads: int = 1,
+        analyses: Sequence[Runner] = (),
+        streams: bool = False,
     ) -> None:
-        self._nothing = np.empty((len(model.grid(rate_hz).centres_hz), 0), np.float32)
-        self._features = PooledFeatures(model.features, rate_hz, channels, replay, analysis)
-        self._estimator = model.estimator.start()
+        start = model.estimator.start
+        if threads > 1 and isinstance(model.estimator, UsesThreads):
+            pool = ThreadPoolExecutor(threads)  # Its threads end when it is no longer used.
+            start = partial(model.estimator.start_threads, pool, -(-threads // channels))
+        self._channels = []
+        for index in range(channels):
+            own = partial(_one_channel, replay, index)
+            analysis = analyses[index] if analyses else None
+            features = PooledFeatures(model.features, rate_hz, 1, own, analysis)
+            self._channels.append(_Channel(model, rate_hz, features, start(), channels > 1))
+        hop_s = model.grid(rate_hz).hop_s
+        is_offline = isinstance(model.features, Normalised) or model.lookahead_frames * hop_s > 1
+        segment = round(SEGMENT_S / hop_s) if is_offline and not streams else 1
+        self.linker = Linker(link, channels, hop_s, segment)
+
+    def process(self, block: Array) -> Array:
+        if len(self._channels) == 1:
+            return self._channels[0].process(block)
+        return self._linked(
+            [one.process(x[None]) for one, x in zip(self._channels, block, strict=True)]
+        )
+
+    def flush(self) -> Array:
+        masks = [one.flush() for one in self._channels]
+        return masks[0] if len(masks) == 1 else self._linked(masks, last=True)
+
+    def _linked(self, masks: list[Array], last: bool = False) -> Array:
+        levels = np.array([one.levels() for one in self._channels])
+        return self.linker.process(levels, np.array(masks), last)
+
+
+def _one_channel(replay: Replay, index: int) -> Iterator[Array]:
+    return (block[index : index + 1] for block in replay())
+
+
+class _Channel:
+    """One channel's mask, which is held to the model's units."""
+
+    def __init__(
+        self,
+        model: Model,
+        rate_hz: int,
+        features: PooledFeatures,
+        estimator: Runner,
+        is_linked: bool,
+    ) -> None:
+        grid = model.grid(rate_hz)
+        self._features, self._estimator = features, estimator
+        self._nothing = np.empty((len(grid.centres_hz), 0), np.float32)
+        self._floor = PauseFloor(grid.hop_s) if model.steady_pauses else None
+        self._keeps_features = is_linked or model.steady_pauses
+        self._waiting = self._judged = self._nothing  # Features before, and with, their mask.
         self._owed = 0  # Frames that the estimator has taken and not yet given back.
 
     def process(self, block: Array) -> Array:
         features = self._features.process(block)
-        return self._checked(features, self._estimator.process(features))
+        return self._finished(features, self._estimator.process(features))
 
     def flush(self) -> Array:
         features = self._features.flush()
-        mask = self._checked(features, run_whole(self._estimator, features))
+        mask = self._finished(features, run_whole(self._estimator, features))
         if self._owed:
             raise UnmaskError(
                 f"the estimator gave {abs(self._owed)} frame(s) too "
@@ -75,32 +104,37 @@ class Masker:
             )
         return mask
 
-    def _checked(self, features: Array, mask: Array) -> Array:
-        self._owed += features.shape[-1] - mask.shape[-1]
-        if not mask.size:
+    def levels(self) -> Array:
+        """How loud the units of the newest mask are, (bands, frames)."""
+        levels, divisor = np.abs(self._judged), self._features.divisor
+        if not levels.size:
             return self._nothing
-        if mask.ndim != 2 or len(mask) != len(self._nothing) or mask.dtype.kind == "c":
+        levels = levels if divisor is None else levels * divisor
+        if levels.ndim > 2:
+            levels = levels.reshape(len(levels), -1, levels.shape[-1]).mean(1)
+        if len(levels) != len(self._nothing):
+            levels = np.broadcast_to(levels.mean(0), (len(self._nothing), levels.shape[1]))
+        return levels
+
+    def _finished(self, features: Array, mask: Array) -> Array:
+        frames = mask.shape[-1]
+        self._owed += features.shape[-1] - frames
+        if self._keeps_features:
+            if self._waiting.size:
+                features = join(self._waiting, features) if features.size else self._waiting
+            self._judged, self._waiting = features[..., :frames], features[..., frames:]
+        if not mask.size or self._owed < 0:
+            self._judged = self._nothing
+            return self._nothing
+        if mask.ndim != 2 or len(mask) != len(self._nothing):
             raise UnmaskError(
-                f"the estimator gave {mask.dtype} values shaped {mask.shape}, but the synthesis "
-                f"takes real gains shaped ({len(self._nothing)}, frames)"
+                f"the estimator gave values shaped {mask.shape}, but the synthesis takes gains "
+                f"shaped ({len(self._nothing)}, frames)"
             )
-        return mask.astype(np.float32, copy=False)
-
-
-class _EachChannel:
-    def __init__(self, runners: list[Runner]) -> None:
-        self._runners = runners
-
-    def process(self, block: Array) -> Array:
-        return np.array([runner.process(block[i]) for i, runner in enumerate(self._runners)])
-
-    def flush(self) -> Array:
-        return np.array([runner.flush() for runner in self._runners])
-
-
-def _channel(replay: Replay, channel: int) -> Iterator[Array]:
-    return (block[channel] for block in replay())
-
-
-def _pool(each: Array) -> Array:
-    return each[0] if len(each) == 1 else np.sqrt(np.mean(np.square(each), axis=0))
+        if mask.dtype.kind != "c":
+            mask = mask.astype(np.float32, copy=bool(self._floor))
+        elif features.dtype.kind != "c" and features.size:
+            raise UnmaskError("the estimator must give real gains, unless features have phase")
+        if self._floor:
+            self._floor.apply(self._judged, mask)
+        return mask

@@ -1,6 +1,7 @@
 """A model: the stages of one path from noisy to cleaned audio."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from unmask.core.defaults import FLOOR as FLOOR
@@ -11,12 +12,13 @@ from unmask.stages import (
     Features,
     Grid,
     Normalised,
+    Prefilter,
+    SetsDelay,
     Synthesis,
+    added,
     lookahead_of,
     units_of,
 )
-
-"""The lowest gain in May, Bentsen and Dau (2015)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,8 @@ class Model:
     `features` feed the `estimator`, whose mask the `synthesis` applies; `check_model` tests them.
     `floor` is the lowest gain, from 0 to 1, unless the caller sets another. `criterion_db` is the
     local SNR that a mask value of 0.5 stands for, in all bands or in each. `training` records how
-    and from what the model was made.
+    and from what the model was made. A `prefilter` takes tones out of the audio first. With
+    `steady_pauses`, which needs a `Spectrum`, faint noise falls by only as much as hides it.
 
     >>> from unmask import Framewise, GammatoneSynthesis, LogAms
     >>> slow = Framewise(lambda ams: ams[:, 0] > 3 * ams[:, 1])
@@ -40,6 +43,8 @@ class Model:
     floor: float = FLOOR
     criterion_db: float | tuple[float, ...] = -5.0
     training: dict[str, Any] = field(default_factory=dict, repr=False)
+    prefilter: Prefilter | None = added(None)
+    steady_pauses: bool = added(False)
 
     def __post_init__(self) -> None:
         check_floor(self.floor)
@@ -50,6 +55,10 @@ class Model:
         ):
             if isinstance(stage, type) or not isinstance(stage, kind):
                 raise UnmaskError(f"{name} must be a stage such as {example}, not {stage!r:.60}")
+        if self.prefilter and not isinstance(self.prefilter, Prefilter):
+            raise UnmaskError(
+                f"prefilter must be a stage such as ToneRemover(), not {self.prefilter!r:.60}"
+            )
         self.grid(16000)
 
     def __repr__(self) -> str:
@@ -95,7 +104,31 @@ class Model:
         if grid.rate_hz != rate_hz:
             raise UnmaskError(f'this model cannot stream at {rate_hz} Hz; use the model "live"')
         waited = round(grid.hop_s * rate_hz) * self.lookahead_frames
-        return self.synthesis.lookahead(rate_hz) + waited
+        before = self.prefilter.lookahead(rate_hz) if self.prefilter else 0
+        return before + self.synthesis.lookahead(rate_hz) + waited
+
+    def within(self, delay_ms: float, rate_hz: int) -> "Model":
+        """The model with a latency of at most `delay_ms`. Raises if it cannot stream so."""
+        if not 0 < delay_ms < 1e6:
+            raise UnmaskError(f"delay_ms={delay_ms:g} must be a time above 0, such as 5 or 8")
+
+        def set_to(whole_ms: int) -> Model:
+            features, synthesis = (
+                stage.with_delay(whole_ms) if isinstance(stage, SetsDelay) else stage
+                for stage in (self.features, self.synthesis)
+            )
+            return replace(self, features=features, synthesis=synthesis)  # type: ignore[arg-type]
+
+        longest_ms = math.ceil(1000 * self.latency_samples(rate_hz) / rate_hz)
+        least_ms = math.inf
+        for model in map(set_to, range(longest_ms, max(longest_ms - 32, 0), -1)):
+            least_ms = min(least_ms, 1000 * model.latency_samples(rate_hz) / rate_hz)
+            if least_ms <= delay_ms:
+                return model
+        raise UnmaskError(
+            f"this model needs a delay of {least_ms:.2f} ms at {rate_hz} Hz, not {delay_ms:g}; "
+            'allow more, or use the model "live", which runs at 5 to 8 ms'
+        )
 
 
 def check_floor(floor: float) -> float:

@@ -17,7 +17,7 @@ class OtherRate:
         self._down = Resampler(rate_hz, working_hz, channels)
         self._up = Resampler(working_hz, rate_hz, channels)
         self._original, self._low = _Waiting(rate_hz, channels), _Waiting(working_hz, channels)
-        self._gains = np.empty(0, np.float32)
+        self._gains = np.empty((channels, 0), np.float32)
         self._first_frame = 0
 
     def down(self, block: Array, last: bool = False) -> Array:
@@ -27,8 +27,8 @@ class OtherRate:
         return low
 
     def up(self, masked: Array, treble: Array, last: bool = False) -> Array:
-        """`treble`, (frames,), has the next values of g."""
-        self._gains = join(self._gains, treble)
+        """`treble`, (channels, frames), has the next values of g."""
+        self._gains = join(self._gains, np.broadcast_to(treble, (len(masked), treble.shape[1])))
         difference = masked - self._follow(self._low, masked.shape[1])
         if last:  # Rounding in the resamplers may leave the end a few samples short.
             padded = run_whole(self._up, np.pad(difference, ((0, 0), (0, 32))))
@@ -37,8 +37,8 @@ class OtherRate:
             difference = self._up.process(difference)
         output = difference + self._follow(self._original, difference.shape[1])
         spent = int(self._frame(self._original, 0)) - 1
-        if 0 < spent < len(self._gains):
-            self._gains, self._first_frame = self._gains[spent:], self._first_frame + spent
+        if 0 < spent < self._gains.shape[1]:
+            self._gains, self._first_frame = self._gains[:, spent:], self._first_frame + spent
         return output
 
     def _frame(self, waiting: "_Waiting", offset: Array | int) -> Array:
@@ -47,9 +47,9 @@ class OtherRate:
 
     def _follow(self, waiting: "_Waiting", samples: int) -> Array:
         """The next waiting samples, times g."""
-        gains = self._gains if len(self._gains) else np.ones(1)
-        gain = np.interp(self._frame(waiting, np.arange(samples)), np.arange(len(gains)), gains)
-        return waiting.take(samples) * gain.astype(np.float32)
+        gains = self._gains if self._gains.size else np.ones((1, 1))
+        frames, known = self._frame(waiting, np.arange(samples)), np.arange(gains.shape[1])
+        return waiting.take(samples) * np.array([np.interp(frames, known, g) for g in gains], "f")
 
 
 class _Waiting:

@@ -16,6 +16,7 @@ _BUILT_IN = {
     "gammatone-synthesis": "unmask.filterbanks.gammatone_synthesis:GammatoneSynthesis",
     "log-ams": "unmask.features.log_ams:LogAms",
     "stft": "unmask.filterbanks.stft:Stft",
+    "tone-remover": "unmask.filterbanks.tones:ToneRemover",
     "spectrum": "unmask.features.spectrum:Spectrum",
     "recurrent-network": "unmask.estimators.recurrent_network:RecurrentNetwork",
     "windowed-network": "unmask.estimators.windowed_network:WindowedNetwork",

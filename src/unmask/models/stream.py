@@ -4,19 +4,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import MAX_CHANNELS, as_audio, check_rate
+from unmask.core.defaults import Link
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
+from unmask.models.own_bands import band_shares
 from unmask.stages import join
 
 
 class Stream:
-    """Takes blocks of any size and returns as many samples, `latency_ms` late.
+    """Takes blocks of any size at `rate_hz`, and returns as many samples, `latency_ms` late.
 
-    Blocks are (samples,) for one channel, or (channels, samples). All channels share one mask. The
-    latency includes all buffering, and the stream does not resample. `model` and
-    `max_attenuation_db` are as for `enhance`.
+    Blocks are (samples,) for one channel, or (channels, samples). The latency includes all
+    buffering, and the stream does not resample. It never exceeds `delay_ms`, which for the model
+    "live" may be from 5 to the default of 8. The `channels` share one mask until the stream has
+    heard that they are separate tracks. `model`, `max_attenuation_db` and `link` are as for
+    `enhance`.
 
     >>> stream = Stream(16000)
     >>> stream.process(np.zeros(64)).shape, stream.latency_ms
@@ -30,13 +34,41 @@ class Stream:
         channels: int = 1,
         *,
         max_attenuation_db: float | None = None,
+        delay_ms: float | None = None,
+        link: str = Link.AUTO,
     ) -> None:
         self.rate_hz, self.channels, self._model = check_rate(rate_hz), channels, load_model(model)
         if channels not in range(1, MAX_CHANNELS + 1):
             raise UnmaskError(f"channels={channels} must be from 1 to {MAX_CHANNELS}")
-        self._floor = driver.floor_for(self._model, max_attenuation_db)
+        if delay_ms is not None:
+            self._model = self._model.within(delay_ms, self.rate_hz)
+        self._floor, self._link = driver.floor_for(self._model, max_attenuation_db), link
+        self._centres_hz = self._model.grid(self.rate_hz).centres_hz
         self.latency_samples = self._model.latency_samples(self.rate_hz)
         self.reset()
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether all channels now share one mask."""
+        self._advance()
+        return driver.linker_of(self._masking).is_shared
+
+    def gains(self, centres_hz: ArrayLike) -> Array:
+        """The newest gains, from the floor to 1, for a filter bank of your own.
+
+        `centres_hz`, (bands,), must rise. Each band reaches halfway to its neighbours, and its gain
+        is the root mean square of the model's within it. The result is (bands,) for one channel,
+        or (channels, bands). It reflects every whole hop given so far, and is 1 before the first.
+
+        >>> Stream(16000).gains([250, 500, 1000, 2000, 4000])
+        array([1., 1., 1., 1., 1.], dtype=float32)
+        """
+        shares = band_shares(tuple(self._centres_hz), tuple(np.ravel(centres_hz)), self.rate_hz)
+        self._advance()
+        mask = self._masking.newest_mask
+        if not mask.size:
+            return np.ones((self.channels, len(shares))[self.channels == 1 :], np.float32)
+        return np.sqrt(np.square(np.maximum(mask[..., -1].real, self._floor)) @ shares.T)
 
     @property
     def latency_ms(self) -> float:
@@ -44,7 +76,9 @@ class Stream:
 
     def reset(self) -> None:
         """Forget everything heard so far, and drop the samples not yet returned."""
-        self._masking = driver.start_model(self._model, self.rate_hz, self.channels, self._floor)
+        self._masking = driver.start_model(
+            self._model, self.rate_hz, self.channels, self._floor, link=self._link
+        )
         self._ready = np.zeros((self.channels, self.latency_samples), np.float32)
         self._held: list[Array] = []
         self._flat = self.channels == 1

@@ -9,8 +9,9 @@ These are protocols, so a stage inherits nothing. It declares an ability by havi
 """
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
@@ -72,6 +73,16 @@ class Synthesis(Protocol):
         """The energy of one whole channel in each unit, (bands, frames), for ideal masks."""
 
     def start(self, rate_hz: int, channels: int) -> SynthesisRunner: ...
+
+
+@runtime_checkable
+class Prefilter(Protocol):
+    """Takes something out of one channel, (samples,), before the features. Timing is kept."""
+
+    def lookahead(self, rate_hz: int) -> int:
+        """How many later samples an output sample may wait for."""
+
+    def start(self, rate_hz: int) -> Runner: ...
 
 
 @runtime_checkable
@@ -139,6 +150,21 @@ class TakesTreble(Protocol):
         """Whether there is such sound. The mask then comes with one more row, its gain."""
 
 
+@runtime_checkable
+class SetsDelay(Protocol):
+    """Features or a synthesis that can run with another delay, and still suit the estimator."""
+
+    def with_delay(self, delay_ms: int) -> Self:
+        """The stage at that delay or, if that is out of its reach, as it is."""
+
+
+@runtime_checkable
+class UsesThreads(Protocol):
+    """An estimator that can share one recording's work between threads, with the same result."""
+
+    def start_threads(self, pool: Executor, threads: int) -> Runner: ...
+
+
 @dataclass(frozen=True)
 class Export:
     """A stage's share of what a port needs: settings for JSON, example values and files."""
@@ -154,6 +180,11 @@ class Exports(Protocol):
 
     def export(self, rate_hz: int, features: Array) -> Export:
         """`features` are those of the example recording."""
+
+
+def added(default: Any) -> Any:
+    """A setting that a saved stage did not always have. At its default, a file leaves it out."""
+    return field(default=default, metadata={"added": True})
 
 
 def lookahead_of(stage: Features | Estimator) -> int:

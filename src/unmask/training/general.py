@@ -8,4 +8,4 @@ from unmask.training.neural.recipe import Settings, train_network
 
 __all__ = ["Settings", "train"]
 
-train = partial(train_network, GeneralNetwork, WindowedNetwork)
+train = partial(train_network, "general", GeneralNetwork, WindowedNetwork)

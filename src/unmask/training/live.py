@@ -1,4 +1,4 @@
-"""The `live` recipe: a causal network for any noise, with a delay of 8 ms."""
+"""The `live` recipe: a causal network for any noise, with a delay of 5 to 8 ms."""
 
 from functools import partial
 
@@ -8,4 +8,4 @@ from unmask.training.neural.recipe import Settings, train_network
 
 __all__ = ["Settings", "train"]
 
-train = partial(train_network, LiveNetwork, RecurrentNetwork)
+train = partial(train_network, "live", LiveNetwork, RecurrentNetwork)

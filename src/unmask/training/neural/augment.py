@@ -12,8 +12,8 @@ from unmask.training.neural.pool import Pool
 
 # Codecs that keep the timing, so that the clean target still lines up.
 CODECS = (("WAV", "ULAW"), ("WAV", "IMA_ADPCM"), ("WAV", "GSM610"), ("OGG", "VORBIS"))
-EARLY_S = 0.025  # Reflections up to here help a listener, and are kept.
-FADE_S = 0.13  # Later ones are turned down by 60 dB in this time.
+EARLY_S = 0.035  # Reflections up to here help a listener, and are kept.
+FADE_S = 0.11  # Later ones are turned down by 60 dB in this time.
 
 
 def fluctuate(x: Array, turns_hz: float, spread_db: float, draw: Draw) -> Array:

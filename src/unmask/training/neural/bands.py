@@ -3,10 +3,12 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from unmask.filterbanks.stft import Stft
+from unmask.filterbanks.stft import TREBLE_BANDS, Stft
 
 BINS = Stft().bins
+ROWS = BINS + TREBLE_BANDS
 PATCHES = 16
 PATCH_BANDS = 8
 BANDS = PATCHES * PATCH_BANDS
@@ -35,19 +37,31 @@ class Bands(nn.Module):
         loudness = torch.cat([resolved, upper @ self.to_bands], -1).sqrt()
         return loudness, loudness.sum(-1, keepdim=True).sign()
 
-    def mask(self, threshold: Tensor, slope: Tensor, contrast: Tensor) -> Tensor:
-        """Each band's gain is a sigmoid of its contrast, with an estimated threshold and slope."""
-        gains = (threshold + slope * contrast).sigmoid()
+    def for_bins(self, gains: Tensor) -> Tensor:
         resolved, upper = gains.split([RESOLVED_BINS, BANDS - RESOLVED_BINS], -1)
         return torch.cat([resolved, upper @ self.to_bins], -1)
 
 
-def level_free(loudness: Tensor, typical: Tensor) -> tuple[Tensor, Tensor]:
+def level_free(loudness: Tensor, typical: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Inputs that do not depend on the level, from loudness and its mean over time in each band.
 
     They are the spectrum's shape, and each band's contrast with its own mean. Their floor lies
-    60 dB below the mean of all bands.
+    60 dB below the level, the mean of all bands, which is given too.
     """
     level = typical.mean(-1, keepdim=True) + 1e-12
     shape = torch.log(loudness / level + 0.03)
-    return shape, shape - torch.log(typical / level + 0.03)
+    return shape, shape - torch.log(typical / level + 0.03), level
+
+
+def as_pairs(real: Tensor, imaginary: Tensor) -> Tensor:
+    """A mask as (..., rows, 2). Its imaginary part covers only the first rows."""
+    missing = int(real.shape[-1]) - int(imaginary.shape[-1])
+    return torch.stack([real, functional.pad(imaginary, (0, missing))], -1)
+
+
+def starting_at_zero(inputs: int, outputs: int, bias: bool = False) -> nn.Linear:
+    """A layer through which a new part joins a trained network without disturbing it."""
+    layer = nn.Linear(inputs, outputs, bias)
+    for weights in layer.parameters():
+        nn.init.zeros_(weights)
+    return layer

@@ -12,12 +12,12 @@ from torch import nn
 
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
-from unmask.training.neural.bands import BINS
+from unmask.training.neural.bands import ROWS
 
 
 def to_graph(network: Any) -> Array:
     """The graph's constants keep the weights' names and layouts, so training can resume from it."""
-    inputs = {"magnitudes": torch.rand(8, 1, BINS)}
+    inputs = {"spectra": torch.rand(8, 1, ROWS, 2)}
     if state_size := sum(network.state_sizes):
         inputs["state"] = torch.zeros(1, 1, state_size)
     file = io.BytesIO()
@@ -32,17 +32,19 @@ def to_graph(network: Any) -> Array:
             opset_version=17,
             input_names=list(inputs),
             output_names=["mask", "next_state"][: len(inputs)],
-            dynamic_axes={name: {0: "frames"} for name in ("magnitudes", "mask")},
+            dynamic_axes={name: {0: "frames"} for name in ("spectra", "mask")},
         )
     return np.frombuffer(file.getvalue(), np.uint8)
 
 
 def load_weights(network: nn.Module, graph: Array) -> None:
+    """Parts that an older graph lacks stay as they are: they start at zero, and change nothing."""
     try:
         constants = {
             constant.name: torch.tensor(onnx.numpy_helper.to_array(constant))
             for constant in onnx.load_from_string(graph.tobytes()).graph.initializer
         }
-        network.load_state_dict({name: constants[name] for name in network.state_dict()})
+        if "stem.weight" in network.load_state_dict(constants, strict=False).missing_keys:
+            raise KeyError("stem.weight")
     except (DecodeError, KeyError, RuntimeError) as error:
         raise UnmaskError("the model to adapt has another network than this recipe's") from error

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
+from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
 from unmask.core.progress import Progress
 from unmask.core.types import Array
-from unmask.corpus.speech import find_speech
+from unmask.corpus.sources import Source, find_speech, name_of
+from unmask.corpus.utterance import readable
 from unmask.models.arrays import enhance
 from unmask.training.neural.pool import RATE_HZ, Pool, Tidy, as_it_is, load_pool
 
@@ -48,8 +50,8 @@ def from_direct_sound(response: Array, rate_hz: int) -> Array:
 
 
 def load_material(
-    speech: PathLike,
-    noise: PathLike,
+    speech: Source,
+    noise: Source,
     folder: Path,
     progress: Progress,
     *,
@@ -59,10 +61,16 @@ def load_material(
     whole_noise: bool = False,
     rate_hz: int = RATE_HZ,
 ) -> tuple[Material, Material]:
-    """Training and validation material. Decoded audio is kept in `folder`."""
+    """Training and validation material. Decoded audio is kept in `folder`.
 
-    def load(source: PathLike, tidy: Tidy, shortest_s: float = 0.25) -> Pool:
-        return load_pool(find_speech(source), folder, progress, tidy, rate_hz, shortest_s)
+    At a higher rate than the usual one, only recordings that have such a rate are used.
+    """
+
+    def load(source: Source, tidy: Tidy, shortest_s: float = 0.25) -> Pool:
+        files = find_speech(source)
+        if rate_hz > RATE_HZ and not (files := [f for f in readable(files) if f.rate_hz > RATE_HZ]):
+            raise UnmaskError(f"{name_of(source)} has no treble; give recordings above 16 kHz")
+        return load_pool(files, folder, progress, tidy, rate_hz, shortest_s)
 
     noises = partial(load, tidy=as_it_is)
     talkers, maskers = load(speech, really_clean), noises(noise).part(0, 1 if whole_noise else 0.5)

@@ -14,17 +14,22 @@ SEGMENT_FRAMES = 24  # The 384 ms over which STOI correlates envelopes.
 
 
 class TorchStft(nn.Module):
-    """The frames of an `Stft`, with gradients. Spectra are (examples, frames, bins)."""
+    """The frames of an `Stft`, with gradients. Spectra are (examples, frames, bins).
+
+    Several may be given that differ only in their delay. The examples then take turns.
+    """
 
     analysis: Tensor
-    synthesis: Tensor
+    syntheses: Tensor
 
-    def __init__(self, stft: Stft) -> None:
+    def __init__(self, *stfts: Stft, rate_hz: int = RATE_HZ) -> None:
         super().__init__()
-        analysis, synthesis, self.hop = stft.windows(RATE_HZ)
-        self.overlap = len(synthesis) - self.hop
-        self.register_buffer("analysis", torch.tensor(analysis))
-        self.register_buffer("synthesis", torch.tensor(synthesis))
+        analysis, longest, self.hop = stfts[0].windows(rate_hz)
+        self.overlap = len(longest) - self.hop
+        windows = (stft.windows(rate_hz).synthesis for stft in stfts)
+        syntheses = np.array([np.pad(one, (len(longest) - len(one), 0)) for one in windows])
+        self.register_buffer("analysis", torch.tensor(analysis), persistent=False)
+        self.register_buffer("syntheses", torch.tensor(syntheses), persistent=False)
 
     def forward(self, audio: Tensor) -> Tensor:
         size, tail = len(self.analysis), self.overlap + -(audio.shape[1] + self.overlap) % self.hop
@@ -32,7 +37,8 @@ class TorchStft(nn.Module):
         return torch.fft.rfft(padded.unfold(1, size, self.hop) * self.analysis)
 
     def inverse(self, spectra: Tensor, samples: int) -> Tensor:
-        frames = torch.fft.irfft(spectra)[..., -len(self.synthesis) :] * self.synthesis
+        windows = self.syntheses[torch.arange(len(spectra)) % len(self.syntheses), None]
+        frames = torch.fft.irfft(spectra)[..., -windows.shape[2] :] * windows
         heads, tails = frames.split([self.hop, self.overlap], dim=2)
         audio = heads + functional.pad(tails, (0, self.hop - self.overlap, 1, -1))
         return audio.flatten(1)[:, self.overlap : self.overlap + samples]
@@ -56,7 +62,7 @@ class Loss(nn.Module):
         snr_db = -10 * torch.log10((output - clean).square().mean(1) / level + 1e-4)
         scale = (256 * level[:, None]).rsqrt()
         target, estimate = self._power(clean * scale), self._power(output * scale)
-        error = _compress(estimate) - _compress(target)
+        error = compress(estimate) - compress(target)
         spectral = (error.square().mean((1, 2)) + 1e-4).sqrt()
         correlation = _envelope_correlation(target @ self.bands, estimate @ self.bands)
         return (3 * spectral - correlation - 0.035 * snr_db).mean()
@@ -66,7 +72,7 @@ class Loss(nn.Module):
         return spectra.real.square() + spectra.imag.square()
 
 
-def _compress(power: Tensor) -> Tensor:
+def compress(power: Tensor) -> Tensor:
     return torch.exp(0.15 * torch.log(power + 1e-6))
 
 
@@ -100,11 +106,12 @@ class Enhancer(nn.Module):
 
     def __init__(self, network: Any) -> None:
         super().__init__()
-        self.network, self.stft, self.objective = network, TorchStft(network.stft), Loss()
+        self.network, self.stft, self.objective = network, TorchStft(*network.stfts), Loss()
 
     def forward(self, noisy: Tensor) -> Tensor:
         spectra = self.stft(noisy)
-        return self.stft.inverse(spectra * self.network.mask(spectra), noisy.shape[1])
+        mask = torch.view_as_complex(self.network.mask(torch.view_as_real(spectra)).contiguous())
+        return self.stft.inverse(spectra * mask, noisy.shape[1])
 
     def loss(self, noisy: Tensor, clean: Tensor) -> Tensor:
         return self.objective(clean, noisy, self(noisy))

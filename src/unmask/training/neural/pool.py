@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from unmask.audio.reading import read_mono
 from unmask.core.errors import UnmaskError
 from unmask.core.files import atomic_path
 from unmask.core.progress import Progress
 from unmask.core.types import Array
-from unmask.corpus.speech import Utterance, fingerprint
+from unmask.corpus.utterance import Utterance, fingerprint, read_or_pass
 from unmask.stages import join
 
 RATE_HZ = 16000
@@ -114,12 +113,13 @@ def load_pool(
         lengths = []
         with atomic_path(path) as partial, partial.open("wb") as output:
             for file in progress(files, "Decoding", len(files)):
-                samples = read_mono(file.path, rate_hz)
-                is_usable = len(samples) >= shortest_s * rate_hz and samples.std() > 0
-                if is_usable:
-                    samples = tidy(samples, rate_hz)
-                    output.write((samples / samples.std()).astype(np.float16).data)
-                lengths.append(len(samples) if is_usable else 0)
+                samples = read_or_pass(file, rate_hz)
+                if samples is None or len(samples) < shortest_s * rate_hz or not np.ptp(samples):
+                    lengths.append(0)
+                    continue
+                samples = tidy(samples, rate_hz)
+                output.write((samples / samples.std()).astype(np.float16).data)
+                lengths.append(len(samples))
         with atomic_path(index) as partial:
             np.save(partial, np.cumsum([0, *lengths]))
     edges = np.load(index)

@@ -16,7 +16,10 @@ def product_type(device: str) -> torch.dtype:
     return torch.bfloat16 if is_native else torch.float32
 
 
+def quick_type(x: torch.Tensor) -> torch.dtype:
+    """Only while gradients are taken. Validation and the exported graph keep float32."""
+    return product_type(x.device.type) if torch.is_grad_enabled() else torch.float32
+
+
 def quick_products(x: torch.Tensor) -> AbstractContextManager[Any]:
-    """Applies while gradients are taken. Validation and the exported graph keep float32."""
-    is_quick = torch.is_grad_enabled() and product_type(x.device.type) == torch.bfloat16
-    return torch.autocast(x.device.type, torch.bfloat16, enabled=is_quick)
+    return torch.autocast(x.device.type, torch.bfloat16, enabled=quick_type(x) == torch.bfloat16)

@@ -13,6 +13,7 @@ from unmask.metrics.intelligibility import StoiReference
 from unmask.training.neural import noises, talkers
 from unmask.training.neural.draw import Draw, at_unit_rms, gain, rms
 from unmask.training.neural.material import Material
+from unmask.training.neural.pool import RATE_HZ
 
 Source = Callable[[Material, Draw], Array]
 CLIP_S = 5
@@ -76,6 +77,10 @@ def validate(clean: Callable[[Array], Array], material: Material) -> dict[str, d
 def _scores(wanted: Array, noisy: Array, output: Array) -> dict[str, float]:
     if not wanted.any():
         return {"fall_db": min(60, 20 * np.log10((rms(noisy) + 1e-9) / (rms(output) + 1e-9)))}
+    if len(wanted) > CLIP_S * RATE_HZ:
+        errors = np.fft.rfft([noisy - wanted, output - wanted])[:, CLIP_S * 8500 :]
+        noise, error = np.sum(np.abs(errors) ** 2, 1) + 1e-9
+        return {"treble_gain_db": 10 * np.log10(noise / error)}
     with suppress(UnmaskError):  # A piece that is mostly pause has no score.
         reference = StoiReference(wanted, len(wanted) // CLIP_S)
         (before, _), (stoi, estoi) = reference.both(noisy), reference.both(output)

@@ -1,6 +1,7 @@
 """Training networks: the data, the loss, resuming, adaptation, and the graph against PyTorch."""
 
 import os
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import soundfile
 
 import unmask
+from unmask.audio.reading import read_mono
 from unmask.core.progress import silent
 from unmask.corpus.speech import find_speech
 from unmask.demo.material import SPEECH
@@ -16,14 +18,17 @@ if not find_spec("torch"):
     assert not os.environ.get("CI"), "CI must install the train extra"
     pytest.skip("needs the train extra", allow_module_level=True)
 
+import onnx
 import torch
 
-from unmask.training.neural import loop, optimiser, pool, scenes, validation
+from unmask.training.neural import loop, optimiser, pool, scenes, validation, vocoder
+from unmask.training.neural.draw import Draw
 from unmask.training.neural.general_network import GeneralNetwork
-from unmask.training.neural.graph import load_weights
+from unmask.training.neural.graph import load_weights, to_graph
 from unmask.training.neural.live_network import LiveNetwork
 from unmask.training.neural.material import load_material
 from unmask.training.neural.objective import Enhancer, Loss
+from unmask.training.neural.treble_objective import TrebleEnhancer
 
 TALKERS = SPEECH / "train"
 
@@ -54,9 +59,47 @@ def test_shipped_graph_and_driver_match_pytorch(name, kind):
     x += np.random.default_rng(0).standard_normal(len(x), np.float32) / 50
     with torch.no_grad():
         expected = Enhancer(network)(torch.tensor(x[None]))[0].numpy()
-    np.testing.assert_allclose(
-        unmask.enhance(x, 16000, name, max_attenuation_db=200), expected, atol=1e-4
-    )
+    bare = replace(unmask.load_model(name), prefilter=None, steady_pauses=False)
+    np.testing.assert_allclose(unmask.enhance(x, 16000, bare), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("general", GeneralNetwork), ("live", LiveNetwork)])
+def test_the_treble_is_trained_as_it_is_run(name, kind):
+    network = kind()
+    load_weights(network, unmask.load_model(name).estimator.graph)
+    x = read_mono(find_speech(TALKERS)[0].path, 32000)[:40001]
+    x += np.random.default_rng(0).standard_normal(len(x), np.float32) / 50
+    with torch.no_grad():
+        expected = TrebleEnhancer(network)(torch.tensor(x[None]))[0].numpy()
+    bare = replace(unmask.load_model(name), prefilter=None, steady_pauses=False)
+    np.testing.assert_allclose(unmask.enhance(x, 32000, bare), expected, atol=1e-4)
+
+
+def test_a_graph_without_the_fine_stage_grows_into_the_same_mask():
+    trained, grown = GeneralNetwork(), GeneralNetwork()
+    load_weights(trained, unmask.load_model("general").estimator.graph)
+    graph = onnx.load_from_string(to_graph(trained).tobytes())
+    coarse = [one for one in graph.graph.initializer if not one.name.startswith(("fine", "phase"))]
+    older = onnx.helper.make_model(onnx.helper.make_graph([], "older", [], [], coarse))
+    load_weights(grown, np.frombuffer(older.SerializeToString(), np.uint8))
+    spectra = torch.randn(1, 20, 257, 2, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        for weights in (*trained.fine_head.parameters(), trained.phase_head.weight):
+            weights.zero_()
+        torch.testing.assert_close(grown.mask(spectra), trained.mask(spectra))
+
+
+def test_the_vocoder_gives_the_pitch_that_it_is_asked_for():
+    speech = read_mono(find_speech(TALKERS)[0].path, 16000)[:32000]
+    voice = vocoder.analyse(speech / speech.std(), 16000)
+    level = replace(voice, semitones=0 * voice.semitones)
+    remade = vocoder._synthesise(level, 500, Draw(np.random.default_rng(0), len(speech), 16000))
+    power = np.abs(np.fft.rfft(remade)) ** 2
+    hz = np.fft.rfftfreq(len(remade), 1 / 16000)
+    on_harmonics = np.abs(hz - 500 * np.rint(hz / 500)) < 40
+    assert power[on_harmonics & (hz < 3000)].sum() > 0.85 * power[hz < 3000].sum()
+    envelopes = [np.sqrt(np.square(x).reshape(-1, 320).mean(1)) for x in (speech, remade)]
+    assert np.corrcoef(envelopes)[0, 1] > 0.7
 
 
 def test_scenes_are_seeded_varied_and_finite(noise, tmp_path):
@@ -122,6 +165,35 @@ def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeyp
     np.testing.assert_array_equal(resumed.estimator.graph, straight.estimator.graph)
     unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path, seed=1)
     assert len(steps) == 8
+
+
+def test_a_run_can_be_extended_or_shortened_and_loses_no_step(noise, tmp_path, monkeypatch):
+    steps, step = [], loop.Trainer._step
+    monkeypatch.setattr(loop.Trainer, "_step", lambda *given: steps.append(step(*given)))
+    for asked, total in (2, 2), (5, 5), (3, 5):
+        model = unmask.train("live", TALKERS, noise, steps=asked, checkpoints=tmp_path)
+        assert model.training["total_steps"] == len(steps) == total
+    (checkpoint,) = tmp_path.glob("*.pt")
+    further = unmask.train(
+        "live", TALKERS, noise, steps=1, start_from=checkpoint.with_suffix(".unmask"), carry_on=True
+    )
+    assert further.training["total_steps"] == 6
+    checkpoint.write_bytes(checkpoint.read_bytes()[:9999])
+    with pytest.raises(unmask.UnmaskError, match="is damaged; delete it"):
+        unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path)
+
+
+def test_training_the_treble_changes_nothing_below_it(tmp_path):
+    x = np.random.default_rng(0).standard_normal(96000) / 20
+    soundfile.write(hiss := tmp_path / "hiss.wav", x, 48000)
+    speech = read_mono(find_speech(TALKERS)[0].path, 48000), 48000
+    model = unmask.train("live", speech, hiss, steps=2, start_from="live", treble=True)
+    noisy = speech[0][:48000] + x[:48000]
+    before, after = (unmask.estimate_mask(noisy, 48000, one).values for one in ("live", model))
+    np.testing.assert_allclose(after[:257], before[:257], atol=1e-4)
+    assert np.abs(after - before)[257:].max() > 1e-4
+    with pytest.raises(unmask.UnmaskError, match="has no treble"):
+        unmask.train("live", (speech[0], 16000), hiss, steps=2, start_from="live", treble=True)
 
 
 def test_a_new_network_learns_the_first_half_of_a_noise(noise, monkeypatch):
