@@ -62,7 +62,7 @@ def test_stages_that_disagree_are_refused_when_the_model_is_made(stages, message
 
 
 def test_a_trained_estimator_refuses_other_features():
-    with pytest.raises(UnmaskError, match="network takes 257 bands"):
+    with pytest.raises(UnmaskError, match="network takes 273 bands"):
         replace(unmask.load_model("general"), features=Spectrum(Stft(16)), synthesis=Stft(16))
     bank = GammatoneBank(bands=40)
     with pytest.raises(UnmaskError, match=r"GMM takes \d+ bands"):

@@ -190,8 +190,8 @@ def test_training_the_treble_changes_nothing_below_it(tmp_path):
     model = unmask.train("live", speech, hiss, steps=2, start_from="live", treble=True)
     noisy = speech[0][:48000] + x[:48000]
     before, after = (unmask.estimate_mask(noisy, 48000, one).values for one in ("live", model))
-    np.testing.assert_allclose(after[:257], before[:257], atol=1e-4)
-    assert np.abs(after - before)[257:].max() > 1e-4
+    np.testing.assert_allclose(after[:257], before[:257], atol=1e-6)
+    assert not np.allclose(after[257:], before[257:], rtol=0, atol=1e-6)
     with pytest.raises(unmask.UnmaskError, match="has no treble"):
         unmask.train("live", (speech[0], 16000), hiss, steps=2, start_from="live", treble=True)
 

@@ -134,6 +134,15 @@ def hiss(draw: Draw) -> Array:
     return at_unit_rms(augment.filtered(draw.white(), slope * augment.colour(3, draw)))
 
 
+def treble_hiss(draw: Draw) -> Array:
+    """Noise of which the bands below 8 kHz give no sign."""
+    low_hz = draw.uniform(7500, 13000)
+    is_kept = (draw.frequencies_hz > low_hz) & (
+        draw.frequencies_hz < low_hz + draw.log_uniform(100, 20000)
+    )
+    return at_unit_rms(augment.filtered(hiss(draw), is_kept))
+
+
 def synthetic(material: Material, draw: Draw) -> Array:
     match draw.pick({"steady": 2, "uneven": 3, "throbbing": 1, "motor": 3}):
         case "uneven":  # Parts of the spectrum that fluctuate apart, as in speech.

@@ -15,6 +15,7 @@ from unmask.core.types import Array
 from unmask.training.neural import augment, noises, talkers
 from unmask.training.neural.draw import Draw, gain, rms
 from unmask.training.neural.material import Material
+from unmask.training.neural.pool import RATE_HZ
 
 Stem = TypeVar("Stem")
 # (examples, seconds): lengths vary, since a model is run on longer stretches than it learns from.
@@ -67,8 +68,10 @@ class Scenes:
             background = self._backgrounds(noise_number)
         piece, noise = _cut(talk.heard, draw), background.samples[_cut(background.samples, draw)]
         heard, wanted = talk.heard[piece], talk.wanted[piece]
-        in_room = talk.heard is not talk.wanted
-        kind = draw.pick({"loud": 30 if in_room else 70, "mild": 14, "faint": 9, "none": 4})
+        # Reverberation and treble are heard, and so learned, mostly in mild noise.
+        has_treble = draw.rate_hz > RATE_HZ
+        loud = 20 if has_treble else 70 if talk.heard is talk.wanted else 30
+        kind = draw.pick({"loud": loud, "mild": 14, "faint": 9, "none": 4})
         low_db, high_db = {"loud": (-7, 7), "mild": (5, 22), "faint": (20, 45), "none": (70, 120)}[
             kind
         ]
@@ -85,6 +88,8 @@ class Scenes:
             noise += noises.rumble(draw) * gain(draw.uniform(-15, 10) - snr_db)
         if draw.chance(0.04 if kind == "loud" else 0.22):
             noise += noises.tones(draw) * gain(draw.uniform(-38, -8))
+        if has_treble and draw.chance(0.3):
+            noise += noises.treble_hiss(draw) * gain(draw.uniform(-45, -12))
         return _recorded(heard + noise, wanted, draw)
 
 
