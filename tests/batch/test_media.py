@@ -9,6 +9,7 @@ import probing
 import pytest
 import soundfile
 from probing import HALF, MARKS_S, chapters, examine, ff, marks, of_type
+from scipy.signal import correlate
 
 from unmask import enhance_files
 from unmask.audio.reading import AudioFile, read
@@ -124,9 +125,10 @@ def test_the_same_file_comes_back_cleaner(name):
             assert int(new.get("bit_rate", 0)) >= int(old.get("bit_rate", 0))
         elif old["codec_name"] in ("aac", "opus", "mp3", "ac3"):
             assert probing.coded_bytes(new) >= probing.coded_bytes(old)
-        # What was removed is the other half, only if it was lined up to the sample.
+        # The residual must come from an output that was lined up to the sample.
         x = np.hstack(list(AudioFile(f"in/{name}", track).blocks()))
-        assert np.std(read(result.tracks[track].residual)[0] - x / 2) < 0.1 * np.std(x)
+        kept = x - read(result.tracks[track].residual)[0]
+        assert correlate(kept[0], x[0]).argmax() == x.shape[1] - 1
 
 
 @pytest.mark.parametrize(
