@@ -60,7 +60,7 @@ def train(
     from unmask.training import recipes
 
     recipe, given = context.meta["recipe"], context.meta["given"]
-    known, scratch = recipes.options_of(recipe), output.with_name(f".{output.name}.unmask-training")
+    known, scratch = recipes.options_of(recipe), output.parent / f".{output.name}.unmask-training"
     paths = (value for name, value in given.items() if known[name].is_path)
     with locked_file(
         output, overwrite=overwrite, inputs=[*files_of(speech), *files_of(noise), *paths]

@@ -1,6 +1,5 @@
 """Splitting clean speech by talker, and drawing sentences from it."""
 
-import sys
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,8 @@ from unmask.corpus.sources import find_speech as find_speech
 from unmask.corpus.utterance import Utterance as Utterance
 from unmask.corpus.utterance import fingerprint as fingerprint
 from unmask.corpus.utterance import passing_over
+
+MAX_SENTENCES = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +69,9 @@ def draw_sentences(
     spool: Spool | None = None,
 ) -> list[Sentence]:
     """Exactly `count` sentences that do not overlap; fewer are a prefix of more."""
-    if count < 0:
-        raise UnmaskError(f"the number of sentences is {count}; it cannot be negative")
-    sentences = list(
-        islice(all_sentences(utterances, rate_hz, seed, tell, spool=spool), min(count, sys.maxsize))
-    )
+    if not 0 <= count <= MAX_SENTENCES:
+        raise UnmaskError(f"the number of sentences is {count}; give 0 to {MAX_SENTENCES:,}")
+    sentences = list(islice(all_sentences(utterances, rate_hz, seed, tell, spool=spool), count))
     if len(sentences) < count:
         raise UnmaskError(
             f"too little speech: {len(utterances)} file(s) give {len(sentences)} sentence(s), and "

@@ -24,6 +24,7 @@ from unmask.training.snr_data import Material, Mixing, examples, load_material
 
 BATCH = 128
 RATE = 2e-3
+MAX_MIXTURES = 100_000
 POOL_SENTENCES = 48  # Mixed afresh and shuffled together; this bounds the memory.
 PASSES = 3  # Over each pool, which takes longer to make than to learn from.
 DRAWN_SHARE = 0.4
@@ -38,8 +39,8 @@ class Settings(Mixing):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.mixtures < 1:
-            raise UnmaskError(f"mixtures={self.mixtures} must be 1 or more")
+        if not 1 <= self.mixtures <= MAX_MIXTURES:
+            raise UnmaskError(f"mixtures={self.mixtures} must be from 1 to {MAX_MIXTURES:,}")
 
 
 def train(
