@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
@@ -45,5 +44,5 @@ def _cell(value: object) -> str:
         return ""
     text = str(value)
     if isinstance(value, Real):
-        return "" if math.isnan(value) else text
+        return text if value == value else ""  # NaN alone differs from itself.
     return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
