@@ -12,12 +12,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from examples.shortening import shorten, shorten_networks
 
 import unmask
-from unmask.estimators.dbn import Schedule
-from unmask.studies.snr_separability import run as separability
-from unmask.studies.window_duration import run as window_duration
-from unmask.studies.window_duration.design import Design
 
 RECORD = (Path(__file__).parents[1] / "data/examples-0.1.0.md").read_text(encoding="utf-8")
 PAGES = dict(page.split("\n", 1) for page in re.split("^## ", RECORD, flags=re.MULTILINE)[1:])
@@ -43,16 +40,7 @@ ELSEWHERE = ("python3 -m venv", "arecord")
 
 @pytest.fixture(autouse=True)
 def shortened(among_stand_ins, monkeypatch):
-    for name in "PAPER", "QUICK":
-        tiny = Design(1, 1, 2, snrs_db=(0.0,), windows_ms=(32,))
-        monkeypatch.setattr(window_duration, name, tiny)
-    monkeypatch.setattr("unmask.studies.window_duration.material.GENERATED_S", 6)
-    brief = Schedule((4, 4), 1, 1)
-    small = {"sentences": 10, "frames": 256, "mixtures": 1, "map_samples": 100}
-    small |= dict.fromkeys(("schedule", "all_bands", "larger"), brief)
-    monkeypatch.setattr(separability, "QUICK_SEPARABILITY", small)
-    monkeypatch.setattr("unmask.training.local_snr.POOL_SENTENCES", 6)
-    monkeypatch.setattr("socketserver.BaseServer.serve_forever", lambda *_: None)
+    shorten(monkeypatch)
 
 
 def prepare(page, monkeypatch):
@@ -68,8 +56,7 @@ def prepare(page, monkeypatch):
         if not (find_spec("torch") and find_spec("onnx")):
             assert not os.environ.get("CI"), "CI must install the train extra"
             pytest.skip("needs the train extra")
-        monkeypatch.setattr("unmask.training.neural.scenes.BATCH_SHAPES", [(2, 12288)])
-        monkeypatch.setattr("unmask.training.neural.scenes.VALIDATION_SENTENCES", 1)
+        shorten_networks(monkeypatch)
 
 
 def run_line(line, cli):
