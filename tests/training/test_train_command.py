@@ -84,6 +84,14 @@ def test_what_could_not_be_saved_is_refused_before_training(data, speech_folder,
     assert (record["seed"], record["settings"]["snrs_db"]) == (1, [-5, 0])
 
 
+def test_another_runs_progress_is_kept(cli, data, tmp_path):
+    (checkpoint := tmp_path / ".model.unmask-training/run-1.pt").parent.mkdir()
+    checkpoint.write_text("hours of work")
+    done = cli("train", *data, "-o", tmp_path / "model", "--recipe=test-options", "--needed=1")
+    assert done.returncode == 0 and "unfinished run" in done.stderr
+    assert checkpoint.exists()
+
+
 def test_only_a_network_is_adapted(cli, data, tmp_path):
     refused = cli("train", "--from", "logmmse", *data, "-o", tmp_path / "model").stderr
     assert "logmmse cannot be adapted" in refused

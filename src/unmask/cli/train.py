@@ -11,7 +11,7 @@ import typer
 from typer import Context, Option
 from typer.core import TyperCommand
 
-from unmask.cli.common import Noise, Overwrite, Seed, Speech, progress_bar
+from unmask.cli.common import Noise, Overwrite, Seed, Speech, print_notes, progress_bar
 from unmask.core.errors import UnmaskError
 
 if TYPE_CHECKING:
@@ -65,11 +65,16 @@ def train(
     with locked_file(
         output, overwrite=overwrite, inputs=[*files_of(speech), *files_of(noise), *paths]
     ):
-        if "checkpoints" in known:
-            given.setdefault("checkpoints", scratch)
+        if uses_scratch := "checkpoints" in known and "checkpoints" not in given:
+            given["checkpoints"] = scratch
         model = recipes.train(recipe, speech, noise, seed=seed, progress=progress_bar, **given)
         save_model(model, output)
-        shutil.rmtree(scratch, ignore_errors=True)
+        if len(list(scratch.glob("*.pt"))) > uses_scratch:
+            print_notes(
+                [f"{scratch} holds an unfinished run with other data or options; it is kept"]
+            )
+        else:
+            shutil.rmtree(scratch, ignore_errors=True)
     print(f"Wrote {output}")
 
 

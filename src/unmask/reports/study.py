@@ -96,7 +96,8 @@ def write_report(
     for plate in report.plates:
         for suffix in FIGURE_FORMATS:
             with atomic_path(folder / f"{plate.name}.{suffix}") as partial:
-                plate.figure.savefig(partial)
+                # Without a date, equal results give equal files.
+                plate.figure.savefig(partial, metadata={"CreationDate": None})
     pictures = {plate.name: (folder / f"{plate.name}.png").read_bytes() for plate in report.plates}
     values = {"report": report, "pictures": pictures, "settings": settings, "versions": versions}
     write_page(folder / REPORT_FILE, "study.html", **values)
