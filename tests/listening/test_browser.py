@@ -1,22 +1,16 @@
 """Whole tests in headless Chromium, from the first page to the report, on loopback."""
 
-import os
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 
+import chromium
 import pytest
 
 import unmask
 from unmask.listening.stimulus_set import StimulusSet
 
-FLAGS = (
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update", "--mute-audio"),
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-)
 ENTER, TAB, RIGHT, END, BACKSPACE = "\ue007", "\ue004", "\ue014", "\ue010", "\ue003"
 ANSWER_BOX = "Type what you heard"
 # Stands between the page and the sound device, which `unplug()` stops and `dead` keeps stopped.
@@ -125,23 +119,7 @@ class Page:
 
 @pytest.fixture
 def page(tmp_path, monkeypatch):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser")
-    driver_path = shutil.which("chromedriver")
-    try:
-        from selenium import webdriver
-    except ImportError:
-        webdriver = None
-    if not (browser and driver_path and webdriver):
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("needs selenium, and chromium and chromedriver on PATH")
-    monkeypatch.setenv("SE_AVOID_STATS", "true")
-    monkeypatch.setenv("SE_OFFLINE", "true")
-    options = webdriver.ChromeOptions()
-    options.binary_location = browser
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    for flag in *FLAGS, *as_root, f"--user-data-dir={tmp_path / 'profile'}":
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver_path)) as driver:
+    with chromium.start(tmp_path / "profile", monkeypatch) as driver:
         yield Page(driver)
 
 
