@@ -47,6 +47,4 @@ def gaps(thing):
 
 
 def test_every_public_name_describes_its_parameters_and_has_an_example():
-    core = "stages", "models", "estimators", "features", "filterbanks", "masks", "training", "core"
-    things = (thing for thing in public() if thing.__module__.split(".")[1] in core)
-    assert {thing.__qualname__: gaps(thing) for thing in things if gaps(thing)} == {}
+    assert {thing.__qualname__: gaps(thing) for thing in public() if gaps(thing)} == {}
