@@ -16,7 +16,6 @@ from unmask.training.analysed_mixture import Analysis
 
 RATE_HZ, SEED = 16000, 1
 VARIANTS = {
-    "The 16 ms window alone": {"windows_ms": (16,)},
     "Decisions only, no features": {"decisions_only": True},
     "No later frames in the combiner": {"context": (-4, -2, 0)},
 }

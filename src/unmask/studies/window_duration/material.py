@@ -44,7 +44,7 @@ class Material:
     training: list[Sentence]
     test: list[Sentence]
     noises: list[Noise]
-    talkers_known: bool
+    known_talkers: set[str]
     notes: list[str]
     files: list[Path]
 
@@ -65,7 +65,9 @@ def gather(
     for_babble: list[Utterance] = []
     if NoiseKind.BABBLE in kinds:
         for_training, for_babble = _spare_for_babble(for_training, design.seed, notes)
-    if unknown := talker_note([*for_training, *for_test, *for_babble]):
+    everyone = [*for_training, *for_test, *for_babble]
+    known = {one.talker for one in everyone if one.talker_known}
+    if unknown := talker_note(everyone):
         notes.append(unknown)
 
     test = _draw_test(for_test, design, notes)
@@ -84,7 +86,7 @@ def gather(
     for noise in maskers:
         check_bandwidth(noise, test, "give recordings made at 16 kHz or more")
     files = files_of([speech, *read, *([] if test_speech is None else [test_speech])])
-    return Material(training, test, _named_apart(maskers, sources), not unknown, notes, files)
+    return Material(training, test, _named_apart(maskers, sources), known, notes, files)
 
 
 def _distinct(sources: Sequence[Source]) -> list[Source]:

@@ -17,11 +17,13 @@ from unmask.studies.window_duration.noise_checks import PIECE_S
 
 
 def methods(material: Material, design: Design) -> str:
+    sets = material.training, material.test
+    known = [all(one.talker in material.known_talkers for one in each) for each in sets]
     training, test = (
-        describe_speech(one, RATE_HZ, talkers_known=material.talkers_known)
-        for one in (material.training, material.test)
+        describe_speech(each, RATE_HZ, talkers_known=is_known)
+        for each, is_known in zip(sets, known, strict=True)
     )
-    apart = "No talker was in both" if material.talkers_known else "No recording was in both"
+    apart = "No talker was in both" if all(known) else "No recording was in both"
     paper = design.paper(PAPER_WINDOW_MS)
     counts = listed(design.paper(ms).gmm_sentences for ms in design.windows_ms)
     statements = [
