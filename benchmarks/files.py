@@ -14,6 +14,7 @@ import tempfile
 import time
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -156,6 +157,14 @@ class Bench:
         verdict("share of the long file's rate", share, "0.7", share >= 0.7)
         verdict("gain from two workers", gain, "1.7", gain >= 1.7)
 
+    def cores(self):
+        long = self.recordings("long", 600)
+        one, two = (self.best(partial(self.enhance, long, "--jobs", jobs)) for jobs in (1, 2))
+        row("one file of 10 min", one)
+        row("the same, two cores", two)
+        gain = one.wall_s / two.wall_s
+        verdict("gain from two cores", gain, "1.7", gain >= 1.7)
+
     def start(self):
         peer = "-c", NOISEREDUCE, self.short, self.folder / "peer.wav"
         measure(*peer)
@@ -193,7 +202,7 @@ def verdict(name, value, target, met):
 
 
 def main():
-    parts = "memory", "folders", "start", "refusals"
+    parts = "memory", "folders", "cores", "start", "refusals"
     parser = argparse.ArgumentParser(prog="python -m benchmarks.files", description=__doc__)
     add = parser.add_argument
     add("--only", nargs="+", choices=parts, default=parts)
