@@ -7,6 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import soundfile
+from examples.shortening import shorten_networks
 
 import unmask
 from unmask.audio.reading import read_mono
@@ -21,7 +22,7 @@ if not find_spec("torch"):
 import onnx
 import torch
 
-from unmask.training.neural import loop, optimiser, pool, scenes, validation, vocoder
+from unmask.training.neural import loop, optimiser, pool, scenes, vocoder
 from unmask.training.neural.draw import Draw
 from unmask.training.neural.general_network import GeneralNetwork
 from unmask.training.neural.graph import load_weights, to_graph
@@ -35,11 +36,7 @@ TALKERS = SPEECH / "train"
 
 @pytest.fixture(autouse=True)
 def small(monkeypatch):
-    monkeypatch.setattr(scenes, "BATCH_SHAPES", [(4, 0.768)])
-    monkeypatch.setattr(scenes, "STEM_S", 2.048)
-    monkeypatch.setattr(scenes, "STEMS_IN_USE", 8)
-    monkeypatch.setattr(validation, "CLIPS", 1)
-    monkeypatch.setattr(validation, "SETS", {"mild": validation.SETS["mild"]})
+    shorten_networks(monkeypatch)
 
 
 @pytest.fixture(scope="module")

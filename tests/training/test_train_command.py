@@ -77,6 +77,8 @@ def test_what_could_not_be_saved_is_refused_before_training(data, speech_folder,
 
     with pytest.raises(unmask.UnmaskError, match="cannot be saved"):
         unmask.train("test-never-starts", *data[1::2], needed=1, strength=Fraction(1, 2))
+    with pytest.raises(unmask.UnmaskError, match="too much for a model file"):
+        unmask.train("dbn", *data[1::2], hidden=[1024] * 4)
     numbers = {"seed": np.int64(1), "snrs_db": np.arange(-5, 5, 5), "sentences": np.int32(2)}
     model = unmask.train("may2015", speech_folder, data[3], components=1, **numbers)
     unmask.save_model(model, tmp_path / "m")

@@ -133,6 +133,7 @@ def tsne_map(values: Array, perplexity: float = PERPLEXITY, seed: int = 0) -> Ar
     from openTSNE import TSNE
     from sklearn.decomposition import PCA
 
+    seed %= 2**32  # Both libraries take no more.
     rotated = PCA(min(PCA_DIMENSIONS, *values.shape), random_state=seed).fit_transform(values)
     # The start takes two components, so a single feature gets a second, of zeros.
     rotated = np.pad(rotated / np.abs(rotated).max(), ((0, 0), (0, int(rotated.shape[1] == 1))))

@@ -101,8 +101,10 @@ class Schedule:
     def __post_init__(self) -> None:
         if not 1 <= len(self.hidden) <= 8 or not all(1 <= size <= 1024 for size in self.hidden):
             raise UnmaskError(f"hidden={self.hidden} must be 1 to 8 layers of 1 to 1024 units")
-        if min(self.epochs, self.rbm_epochs) < 1:
-            raise UnmaskError("a network needs at least one epoch of each kind")
+        if not all(1 <= count <= 100_000 for count in (self.epochs, self.rbm_epochs)):
+            raise UnmaskError(
+                "a network needs at least one epoch of each kind, and at most 100,000"
+            )
 
 
 # The second has about as many weights as the first's 25 networks together.

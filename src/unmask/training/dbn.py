@@ -1,6 +1,7 @@
 """Deep belief networks pick the good units, and speech is rebuilt from them."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress
 from unmask.core.types import Array
 from unmask.corpus.sources import Source
-from unmask.estimators.dbn import SCHEDULES, Dbn, Labels, Schedule, Trainer, check_inputs
+from unmask.estimators.dbn import PER_BAND, SCHEDULES, Dbn, Labels, Schedule, Trainer, check_inputs
 from unmask.features.linear_ams import LinearAms
 from unmask.filterbanks.mel import BANDS, MelBank
 from unmask.filterbanks.mel_synthesis import MelSynthesis
@@ -20,6 +21,7 @@ from unmask.masks.local_snr import (
     check_classes,
     snr_classes,
 )
+from unmask.models.file import MAX_BYTES
 from unmask.models.model import Model
 from unmask.training.snr_data import Mixing, examples, load_material
 
@@ -63,7 +65,13 @@ class Settings(Mixing):
         check_inputs(self.features)
         if self.layout not in SCHEDULES:
             raise UnmaskError(f"layout={self.layout!r} must be {' or '.join(SCHEDULES)}")
-        _ = self.schedule  # It checks the sizes.
+        weights = sum(below * above for below, above in pairwise(self.schedule.hidden))
+        size = 4 * weights * (BANDS if self.layout == PER_BAND else 1)
+        if size > 0.85 * MAX_BYTES:  # The rest is for the inputs and outputs.
+            raise UnmaskError(
+                f"hidden={self.hidden} takes {size >> 20} MB, too much for a model file of "
+                f"{MAX_BYTES >> 20}; choose fewer or smaller layers"
+            )
         if self.thresholds not in THRESHOLDS:
             raise UnmaskError(f"thresholds={self.thresholds!r} must be balanced or fixed")
         is_balanced = self.thresholds == "balanced" and self.criterion_db is None

@@ -75,7 +75,7 @@ def train_network(
     progress: Progress,
 ) -> Model:
     with torch.random.fork_rng():
-        torch.manual_seed(seed)
+        torch.manual_seed(seed % 2**64)
         network = make_network()
     inherited = {}
     if settings.start_from is not None:
