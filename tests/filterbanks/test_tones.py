@@ -88,3 +88,16 @@ def test_blocks_do_not_matter_and_silence_stays_silent(speech, causal, cuts):
     in_blocks = join(*run_blocks(ToneRemover(causal).start(RATE_HZ), np.split(x, sorted(cuts))))
     np.testing.assert_array_equal(in_blocks, without_tones(x, causal))
     assert not in_blocks[100_000:130_000].any()
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_an_offset_hides_no_hum(speech, causal):
+    x = speech[: 8 * RATE_HZ] + np.float32(0.1)
+    error = without_tones(x + comb(len(x), 50, 5), causal) - x
+    assert level_db(error[3 * RATE_HZ :]) < -53 - 12
+
+
+def test_neighbouring_whines_are_each_subtracted_once(speech):
+    x = speech[: 8 * RATE_HZ]
+    whines = 2 * sum(comb(len(x), 6000 + 130 * index, 1, 10) for index in range(4))
+    assert level_db(without_tones(x + whines) - x) < level_db(whines) - 10

@@ -7,6 +7,7 @@ from scipy import signal
 import unmask
 from unmask.audio.resampling import resample
 from unmask.demo.material import sentences
+from unmask.filterbanks.tones import ToneRemover
 from unmask.models import driver
 from unmask.stages import join
 
@@ -132,3 +133,33 @@ def test_an_unknown_link_is_refused():
 def test_threads_change_no_sample(talkers, channels):
     x = np.resize(join(*talkers), (channels, 33 * RATE_HZ)) + noise(33 * RATE_HZ, -35)
     np.testing.assert_array_equal(unmask.enhance(x, RATE_HZ, threads=3), unmask.enhance(x, RATE_HZ))
+
+
+def test_channels_may_begin_at_different_times(talkers):
+    """Log-MMSE holds back the first sound of each."""
+    x = np.array(talkers) + noise(len(talkers[0]), -45)
+    x[1, :RATE_HZ] = 0
+    stream = unmask.Stream(RATE_HZ, "logmmse", 2, link="off")
+    y = join(*map(stream.process, np.array_split(x, 40, 1)), stream.flush())
+    alone = [unmask.enhance(channel, RATE_HZ, "logmmse") for channel in x]
+    np.testing.assert_allclose(y[:, stream.latency_samples :], alone, atol=1e-6)
+
+
+def test_a_silent_channel_has_no_say_in_a_shared_mask(talkers):
+    quiet_units = unmask.Framewise(lambda magnitudes: magnitudes < 1e-4)
+    model = unmask.Model(unmask.Spectrum(), quiet_units, unmask.Stft())
+    x = talkers[0]
+    y = unmask.enhance(np.array([0 * x, x]), RATE_HZ, model, link="on")
+    np.testing.assert_allclose(y[1], unmask.enhance(x, RATE_HZ, model), atol=1e-6)
+
+
+def test_whole_numbers_may_be_floats():
+    assert unmask.enhance(np.ones(99), RATE_HZ, threads=2.0).shape == (99,)
+    assert unmask.Stream(RATE_HZ, channels=2.0).process(np.ones((2, 9))).shape == (2, 9)
+
+
+@pytest.mark.parametrize("setting", [{"steady_pauses": True}, {"prefilter": ToneRemover}])
+def test_a_setting_that_cannot_run_is_refused_at_once(setting):
+    stages = unmask.LogAms(), unmask.Framewise(np.sum), unmask.GammatoneSynthesis()
+    with pytest.raises(unmask.UnmaskError, match=next(iter(setting))):
+        unmask.Model(*stages, **setting)

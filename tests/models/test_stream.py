@@ -250,3 +250,12 @@ def test_the_export_is_enough_to_port_the_model(cli, tmp_path, delay_ms):
     np.testing.assert_allclose(cleaned, example["cleaned"], atol=1e-4)
     assert "already exists" in cli("export", "live", "-o", tmp_path).stderr
     assert "only a network" in cli("export", "logmmse", "-o", tmp_path / "other").stderr
+
+
+def test_gains_take_nothing_from_above_the_nyquist_frequency():
+    sounding = unmask.Framewise(lambda magnitudes: magnitudes > 0)
+    stream = unmask.Stream(8000, unmask.Model(unmask.Spectrum(), sounding, unmask.Stft()))
+    stream.process(np.random.default_rng(0).normal(0, 0.1, 800))
+    np.testing.assert_allclose(stream.gains([1000, 2000, 4000]), 1, atol=1e-6)
+    with pytest.raises(unmask.UnmaskError, match="rising"):
+        stream.gains(np.array([100, 900, 500], np.uint16))

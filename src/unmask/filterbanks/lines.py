@@ -48,6 +48,10 @@ class Lines:
         halves = np.concatenate([amplitudes[1:] * starts, amplitudes[:-1] * starts], 1)
         return (halves.view(np.float32) @ _basis(self.cycles, self.hop).T).ravel()
 
+    def first(self, samples: int) -> Array:
+        """Their sum over so many samples from the start."""
+        return self.audio(0, -(-samples // self.hop))[:samples]
+
 
 def phasors(radians: Array) -> Array:
     """As `exp(1j * radians)`, which NumPy does not vectorise."""

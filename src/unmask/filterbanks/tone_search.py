@@ -31,28 +31,37 @@ class Search:
         self._loud = 0.0
 
     def find(self, x: Array) -> Steps[list[Lines]]:
-        hops = x[: len(x) // self.hop * self.hop].reshape(-1, self.hop)
-        if len(hops) < FEWEST_FRAMES:
+        if len(x) < FEWEST_FRAMES * self.hop:
             return []
+        x = x - x.mean()  # An offset would pass for a lasting main sound.
+        hops = x[: len(x) // self.hop * self.hop].reshape(-1, self.hop)
         powers = np.sort(np.vecdot(hops, hops)) / self.hop
         self._loud = max(self._loud, float(powers[len(powers) * 19 // 20]))
         if not powers[-1]:
             return []
         unit = np.float32(np.sqrt(self._loud or powers[-1]))
-        x = x / unit
+        x /= unit
         yield
         lasting = yield from self._lasting_spectrum(x)
         if lasting.sum() > 0.25:  # What lasts is the main sound, such as a long note.
             return []
         pitch_hz, found = yield from self._mains(x)
+        wandering_hz = []
         for peak_hz in self._peaks_hz(lasting):
             if pitch_hz and peak_hz < self._top_hz and _is_harmonic(peak_hz, pitch_hz):
                 continue
             hz, scores = yield from self._pitch_hz(x, peak_hz, 1, 8)
             if peak_hz > VOICES_BELOW_HZ and not self._predicts and scores.min() < STEADY:
-                found.append((yield from self._notch(x, peak_hz)))
+                wandering_hz.append(peak_hz)
             elif hz:
                 found += yield from self._harmonics(x, hz, 1)
+        # Notches are wide. Each takes only from what is left, or a neighbour would go twice.
+        taken = 0
+        for peak_hz in wandering_hz:
+            for one in found[taken:]:
+                x -= one.first(len(x))
+            taken = len(found)
+            found.append((yield from self._notch(x, peak_hz)))
         return [replace(one, amplitudes=one.amplitudes * unit) for one in found]
 
     @property

@@ -86,8 +86,7 @@ class _Windowed:
                 next(steps)
         except StopIteration as end:
             found: list[Lines] = end.value
-        each = (one.audio(0, -(-len(x) // one.hop))[: len(x)] for one in found)
-        return sum(each, np.zeros_like(x)) if found else None
+        return sum((one.first(len(x)) for one in found), np.zeros_like(x)) if found else None
 
     def _faded_in(self, tones: Array | None, length: int) -> Array | None:
         if self._past and not (tones is None and self._unfaded is None):

@@ -48,7 +48,7 @@ def enhance(
     channels = np.atleast_2d(audio)
     replay, rate_hz = driver.blocks_of(channels), check_rate(rate_hz)
     blocks = driver.enhance_blocks(
-        replay, rate_hz, len(channels), load_model(model), max_attenuation_db, link, threads
+        replay, rate_hz, len(channels), load_model(model), max_attenuation_db, link, int(threads)
     )
     return _gather(blocks, audio.shape)
 

@@ -40,7 +40,7 @@ class Linker:
 
     def process(self, levels: Array, masks: Array, last: bool = False) -> Array:
         if self._link != Link.AUTO:
-            return masks if self._link == Link.OFF else _shared(masks)
+            return masks if self._link == Link.OFF else _shared(levels, masks)
         if self._waiting:
             levels, masks = (
                 map(join, self._waiting, (levels, masks)) if masks.size else self._waiting
@@ -58,8 +58,8 @@ class Linker:
         size = min(self._segment, masks.shape[2])
         links = self._decide(levels, masks.real, size)
         if links.all():
-            return _shared(masks)
-        weights = _weights(masks)
+            return _shared(levels, masks)
+        weights = _weights(levels, masks)
         result = masks.copy()
         for channel, own in enumerate(links.repeat(size, 0).transpose(1, 2, 0)):
             if len(frames := np.flatnonzero(own.sum(0) > 1)):
@@ -88,14 +88,18 @@ class Linker:
         return links
 
 
-def _weights(masks: Array) -> Array:
-    """Squared local SNRs: the channel that hears a unit best decides it, and so loses nothing."""
+def _weights(levels: Array, masks: Array) -> Array:
+    """Squared local SNRs: the channel that hears a unit best decides it, and so loses nothing.
+
+    Digital silence has no say, whatever gains an estimator gives it.
+    """
     gains = masks.real.clip(0, 1)
-    return np.square(gains / (1.01 - gains)) + np.float32(1e-20)
+    weights = np.square(gains / (1.01 - gains)) + np.float32(1e-20)
+    return weights * levels.any(1, keepdims=True) + np.float32(1e-30)
 
 
-def _shared(masks: Array) -> Array:
-    weights = _weights(masks)
+def _shared(levels: Array, masks: Array) -> Array:
+    weights = _weights(levels, masks)
     # Taken from the first mask, so that equal masks stay exactly as they are.
     change = (weights * (masks - masks[0])).sum(0) / weights.sum(0)
     return np.broadcast_to(masks[0] + change, masks.shape)

@@ -50,6 +50,7 @@ class Masker:
         is_offline = isinstance(model.features, Normalised) or model.lookahead_frames * hop_s > 1
         segment = round(SEGMENT_S / hop_s) if is_offline and not streams else 1
         self.linker = Linker(link, channels, hop_s, segment)
+        self._ahead: list[Array] = []  # Levels and masks that wait for other channels' frames.
 
     def process(self, block: Array) -> Array:
         if len(self._channels) == 1:
@@ -63,8 +64,15 @@ class Masker:
         return masks[0] if len(masks) == 1 else self._linked(masks, last=True)
 
     def _linked(self, masks: list[Array], last: bool = False) -> Array:
-        levels = np.array([one.levels() for one in self._channels])
-        return self.linker.process(levels, np.array(masks), last)
+        """An estimator may hold back more of one channel, as log-MMSE does where sound begins."""
+        parts = [*(one.levels() for one in self._channels), *masks]
+        if self._ahead:
+            parts, self._ahead = list(map(join, self._ahead, parts)), []
+        if len(counts := {part.shape[1] for part in parts}) > 1:
+            self._ahead = [part[:, min(counts) :] for part in parts]
+            parts = [part[:, : min(counts)] for part in parts]
+        levels, gains = np.array(parts[: len(masks)]), np.array(parts[len(masks) :])
+        return self.linker.process(levels, gains, last)
 
 
 def _one_channel(replay: Replay, index: int) -> Iterator[Array]:

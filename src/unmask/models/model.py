@@ -6,6 +6,7 @@ from typing import Any
 
 from unmask.core.defaults import FLOOR as FLOOR
 from unmask.core.errors import UnmaskError
+from unmask.features.spectrum import Spectrum
 from unmask.stages import (
     ChecksFeatures,
     Estimator,
@@ -55,10 +56,12 @@ class Model:
         ):
             if isinstance(stage, type) or not isinstance(stage, kind):
                 raise UnmaskError(f"{name} must be a stage such as {example}, not {stage!r:.60}")
-        if self.prefilter and not isinstance(self.prefilter, Prefilter):
+        if isinstance(self.prefilter, type) or not isinstance(self.prefilter, Prefilter | None):
             raise UnmaskError(
                 f"prefilter must be a stage such as ToneRemover(), not {self.prefilter!r:.60}"
             )
+        if self.steady_pauses and not isinstance(self.features, Spectrum):
+            raise UnmaskError("steady_pauses needs Spectrum() as the features")
         self.grid(16000)
 
     def __repr__(self) -> str:
@@ -109,7 +112,7 @@ class Model:
 
     def within(self, delay_ms: float, rate_hz: int) -> "Model":
         """The model with a latency of at most `delay_ms`. Raises if it cannot stream so."""
-        if not 0 < delay_ms < 1e6:
+        if not delay_ms > 0:
             raise UnmaskError(f"delay_ms={delay_ms:g} must be a time above 0, such as 5 or 8")
 
         def set_to(whole_ms: int) -> Model:

@@ -16,12 +16,15 @@ def band_shares(model_hz: tuple[float, ...], own_hz: tuple[float, ...], rate_hz:
     centres = np.array(own_hz)
     is_valid = centres.dtype.kind in "fiu" and 0 < len(centres) <= MOST_BANDS
     if not (
-        is_valid and np.all(np.diff(centres) > 0) and 0 <= centres[0] <= centres[-1] <= rate_hz / 2
+        is_valid
+        and np.all(centres[1:] > centres[:-1])
+        and 0 <= centres[0] <= centres[-1] <= rate_hz / 2
     ):
         raise UnmaskError(
             f"centres_hz must be 1 to {MOST_BANDS} rising frequencies from 0 to {rate_hz / 2:g} Hz"
         )
-    own, model = _edges(centres), _edges(np.array(model_hz))
+    # The model's gains above the Nyquist frequency are for no sound.
+    own, model = _edges(centres).clip(max=rate_hz / 2), _edges(np.array(model_hz))
     model[[0, -1]] = -np.inf, np.inf
     overlaps = np.minimum(own[1:, None], model[1:]) - np.maximum(own[:-1, None], model[:-1])
     overlaps = overlaps.clip(0)

@@ -37,9 +37,10 @@ class Stream:
         delay_ms: float | None = None,
         link: str = Link.AUTO,
     ) -> None:
-        self.rate_hz, self.channels, self._model = check_rate(rate_hz), channels, load_model(model)
+        self.rate_hz, self._model = check_rate(rate_hz), load_model(model)
         if channels not in range(1, MAX_CHANNELS + 1):
             raise UnmaskError(f"channels={channels} must be from 1 to {MAX_CHANNELS}")
+        self.channels = int(channels)
         if delay_ms is not None:
             self._model = self._model.within(delay_ms, self.rate_hz)
         self._floor, self._link = driver.floor_for(self._model, max_attenuation_db), link
