@@ -101,3 +101,22 @@ def test_neighbouring_whines_are_each_subtracted_once(speech):
     x = speech[: 8 * RATE_HZ]
     whines = 2 * sum(comb(len(x), 6000 + 130 * index, 1, 10) for index in range(4))
     assert level_db(without_tones(x + whines) - x) < level_db(whines) - 10
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("pitch_hz", [110, 120, 230])
+@pytest.mark.parametrize(("cough_db", "fade_db"), [(-70, 12), (-16, 0)])
+def test_a_held_vowel_stays_if_it_fades_or_follows_a_cough(causal, pitch_hz, cough_db, fade_db):
+    time_s = np.arange(6 * RATE_HZ) / RATE_HZ
+    wander = 0.002 * np.sin(33 * time_s) + 0.002 * np.sin(5 * time_s)
+    phase = 2 * np.pi * pitch_hz * np.cumsum(1 + wander) / RATE_HZ
+    vowel = sum(np.sin(k * phase) / k**0.5 for k in range(1, 12))
+    cough = at_level(np.random.default_rng(0).standard_normal(RATE_HZ // 2), cough_db)
+    x = join(cough, at_level(vowel * 10 ** (-fade_db * time_s / 120), -26))
+    assert level_db(without_tones(x, causal) - x) < -26 - 20
+
+
+def test_loud_buzz_at_a_voices_pitch_and_a_whine_beside_it_go(speech):
+    x = speech[: 12 * RATE_HZ]
+    tones = 4 * (comb(len(x), 100, 6) + comb(len(x), 937, 1))
+    assert level_db(without_tones(x + tones) - x) < level_db(tones) - 15

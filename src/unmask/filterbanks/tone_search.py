@@ -17,6 +17,9 @@ MOST_LINES = 12
 PROMINENCE = 10.0
 FEWEST_FRAMES = 10
 AT_ONCE = 8
+HELD_PITCHES_HZ = (70, 600)
+FAINT = 0.003  # Of the loudest sound. Harmonics with more power than this may be a held vowel.
+UNEXPLAINED = 0.02  # The most of a loud buzz that steady lines miss. Of a voice they miss more.
 
 
 class Search:
@@ -47,9 +50,7 @@ class Search:
             return []
         pitch_hz, found = yield from self._mains(x)
         wandering_hz = []
-        for peak_hz in self._peaks_hz(lasting):
-            if pitch_hz and peak_hz < self._top_hz and _is_harmonic(peak_hz, pitch_hz):
-                continue
+        for peak_hz in self._other_lines_hz(lasting, pitch_hz):
             hz, scores = yield from self._pitch_hz(x, peak_hz, 1, 8)
             if peak_hz > VOICES_BELOW_HZ and not self._predicts and scores.min() < STEADY:
                 wandering_hz.append(peak_hz)
@@ -111,6 +112,8 @@ class Search:
         # A held note may be as steady as hum. But hum is faint, or else it lasts.
         total = lines.power(steady.amplitudes).sum(1) / 2
         limit = np.clip(4 * np.sort(total)[len(total) // 4], 0.02, 0.06 if self._predicts else 0.3)
+        if count > 1 and _is_held_vowel(z, steady.amplitudes):
+            limit = FAINT
         amplitudes = steady.amplitudes * (total < limit)[:, None]
         return [
             Lines(part.cycles, self.hop, amplitudes[:, own], np.asarray(steady.last_turn)[own])
@@ -134,8 +137,22 @@ class Search:
         yield
         return lasting * (16 / 3)  # It makes up for the window and the negative frequencies.
 
-    def _peaks_hz(self, lasting: Array) -> list[float]:
+    def _other_lines_hz(self, lasting: Array, mains_hz: float) -> list[float]:
+        """The strongest peaks that belong neither to the mains nor, perhaps, to a held vowel."""
         bin_hz = self._rate_hz / (2 * self.hop)
+        peaks = np.array(self._peaks(lasting, bin_hz), int)
+        hz = peaks * bin_hz
+        is_other = np.ones(len(hz), bool)
+        if mains_hz:
+            is_other = (hz >= self._top_hz) | (abs(hz - mains_hz * np.rint(hz / mains_hz)) >= 10)
+        is_low = hz <= VOICES_BELOW_HZ
+        voiced = lasting[peaks[is_low & is_other]]
+        if len(voiced) > 1 and voiced.sum() > FAINT and _has_voice_pitch(hz[is_low]):
+            is_other &= ~is_low
+        most = MOST_LINES // (1 + 2 * self._predicts)
+        return list(hz[:most][is_other[:most]].tolist())
+
+    def _peaks(self, lasting: Array, bin_hz: float) -> list[int]:
         sides = np.convolve(np.pad(lasting, 8, constant_values=1), np.full(5, 0.2, "f"), "valid")
         around = np.maximum(sides[:-12], sides[12:]) + 1e-9
         is_peak = (lasting > np.roll(lasting, 1)) & (lasting >= np.roll(lasting, -1))
@@ -147,7 +164,9 @@ class Search:
                 for other in chosen
             ):
                 chosen.append(peak)
-        return [peak * bin_hz for peak in chosen[: MOST_LINES // (1 + 2 * self._predicts)]]
+                if len(chosen) == MOST_LINES:
+                    break
+        return chosen
 
     def _notch(self, x: Array, hz: float) -> Steps[Lines]:
         """All that lies within about 60 Hz, which takes a wandering whine too."""
@@ -155,8 +174,25 @@ class Search:
         return lines.measure(x, (hz / self._rate_hz,), hop)
 
 
-def _is_harmonic(hz: float, pitch_hz: float) -> bool:
-    return abs(hz - pitch_hz * round(hz / pitch_hz)) < 10
+def _has_voice_pitch(peaks_hz: Array) -> bool:
+    """Whether three peaks, of which 0 Hz may be one, are evenly spaced as a voice's harmonics."""
+    hz = np.append(peaks_hz, 0)
+    gaps = np.subtract.outer(hz, hz)
+    is_pitch = (gaps >= HELD_PITCHES_HZ[0]) & (gaps <= HELD_PITCHES_HZ[1])
+    return bool((is_pitch[..., None] & (abs(gaps[..., None] - gaps) < 15)).any())
+
+
+def _is_held_vowel(measured: Array, steady: Array) -> bool:
+    """Whether loud harmonics of the mains have a higher pitch, and are less steady than a buzz."""
+    own = lines.power(steady)
+    total, each = own.sum(1), own.sum(0)
+    strong, is_loud = np.flatnonzero(each >= 0.01 * each.max()), total > 2 * FAINT
+    if np.gcd.reduce(strong + 1) == 1 or not is_loud.any():
+        return False
+    # The gaps between them show how much of what is left is other sound.
+    left = lines.power(measured - steady)
+    shares = (left[:, strong] - left[:, strong - 1]).sum(1)[is_loud] / total[is_loud]
+    return bool(np.sort(shares)[len(shares) // 4] > UNEXPLAINED)
 
 
 def _lower_quartile(spectra: Array) -> Array:
