@@ -320,3 +320,17 @@ def test_one_long_file_is_the_same_on_several_cores(record):
     for jobs in 1, 2:
         enhance_files("long.wav", f"{jobs}.wav", jobs=jobs)
     np.testing.assert_array_equal(read("1.wav")[0], read("2.wav")[0])
+
+
+def test_a_large_named_file_is_known_by_its_size_and_date(record, monkeypatch):
+    def stop(result):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("unmask.batch.cleaning.LARGE_BYTES", 0)
+    for output, is_changed in ("same.wav", False), ("changed.wav", True):
+        source = record("a.wav")
+        with pytest.raises(KeyboardInterrupt):
+            enhance_files(source, output, LOW_PASS, on_result=stop)
+        if is_changed:
+            os.utime(source, (0, 0))
+        assert statuses(source, output, LOW_PASS) == ["failed" if is_changed else "skipped"]

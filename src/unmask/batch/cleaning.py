@@ -30,6 +30,7 @@ from unmask.core.types import Array
 from unmask.models.driver import Cleaned, enhance_blocks, floor_for
 from unmask.models.model import Model
 
+LARGE_BYTES = 256 << 20
 TRACK_FIGURES = [field.name for field in fields(TrackResult) if field.name != "residual"]
 
 
@@ -225,7 +226,11 @@ class Cleaning:
             yield block
 
     def _digest(self, path: Path, prefix: str = "") -> str:
-        digest = sha256(prefix.encode())
+        digest, status = sha256(prefix.encode()), path.stat()
+        if status.st_size > LARGE_BYTES and not self._job.plan.keeps_journal:
+            # This journal lasts only until its one file is done, so nothing is moved meanwhile.
+            digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
+            return digest.hexdigest()[:32]
         with path.open("rb") as raw:
             while content := raw.read(1 << 20):
                 self._job.crew.check()
