@@ -330,7 +330,7 @@ def test_a_large_named_file_is_known_by_its_size_and_date(record, monkeypatch):
     for output, is_changed in ("same.wav", False), ("changed.wav", True):
         source = record("a.wav")
         with pytest.raises(KeyboardInterrupt):
-            enhance_files(source, output, LOW_PASS, on_result=stop)
+            enhance_files(source, output, "logmmse", on_result=stop)
         if is_changed:
             os.utime(source, (0, 0))
-        assert statuses(source, output, LOW_PASS) == ["failed" if is_changed else "skipped"]
+        assert statuses(source, output, "logmmse") == ["failed" if is_changed else "skipped"]
