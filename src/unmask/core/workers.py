@@ -1,6 +1,7 @@
 """Worker processes that never outlive the process that started them."""
 
 import os
+import warnings
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from threading import Thread
@@ -21,6 +22,8 @@ def worker_processes(workers: int) -> AbstractContextManager[Any]:
     import joblib
 
     check_workers(workers)
+    # joblib replaces a worker whose memory has grown. Nothing is lost, so that needs no alarm.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     # Without memory maps, arrays reach a worker just as they would reach this process.
     return joblib.parallel_config(
         "loky", n_jobs=workers, max_nbytes=None, initializer=_watch, initargs=_lifeline()[:1]
