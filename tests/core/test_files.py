@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -52,3 +53,20 @@ def test_a_place_that_cannot_be_written_is_refused_before_any_work(tmp_path, mon
     monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind the superuser.
     with pytest.raises(UnmaskError, match="is read-only"):
         check_output(tmp_path / "new" / "model", overwrite=False)
+
+
+def test_a_folder_that_another_worker_makes_meanwhile_is_not_taken_for_a_file(
+    tmp_path, monkeypatch
+):
+    folder, is_dir = tmp_path / "out", Path.is_dir
+
+    def made_after_the_first_look(path):
+        answer = is_dir(path)
+        if not folder.exists():
+            folder.mkdir()
+        return answer
+
+    monkeypatch.setattr(Path, "is_dir", made_after_the_first_look)
+    with atomic_path(folder / "a.txt") as partial:
+        partial.write_text("whole")
+    assert (folder / "a.txt").read_text() == "whole"

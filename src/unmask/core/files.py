@@ -110,7 +110,7 @@ def check_folder(folder: PathLike) -> None:
             if not os.access(path, os.W_OK | os.X_OK):
                 raise UnmaskError(f"{path} is read-only; name another folder for the results")
             return
-        if path.exists():
+        if path.exists() and not path.is_dir():  # Another worker may just have made it.
             raise UnmaskError(f"{path} is a file; name a folder for the results")
 
 
