@@ -1,5 +1,6 @@
 """Live cleaning: the Stream class, the stream command and the exported graph."""
 
+import gc
 import json
 import os
 import re
@@ -19,6 +20,7 @@ import unmask
 from unmask import Stream, UnmaskError
 from unmask.demo.material import sentences
 from unmask.estimators.onnx_runtime import open_session
+from unmask.filterbanks import lines
 from unmask.stages import join
 
 pytestmark = pytest.mark.any_version
@@ -164,18 +166,19 @@ def test_interaural_time_and_level_differences_survive(mixture):
 
 
 def test_minutes_of_sound_and_silence_change_neither_quality_nor_memory(mixture):
-    stream, scores = Stream(16000), []
+    stream, scores, held = Stream(16000), [], []
     tracemalloc.start()
     for repeat in range(60):
         y = stream.process(mixture.noisy)
         scores.append(unmask.si_sdr(mixture.speech[:-127], y[127:]))
         if repeat == 30:
             assert not stream.process(np.zeros(16000 * 60))[1000:].any()
-        if repeat == 5:
-            early = tracemalloc.get_traced_memory()[0]
-    late = tracemalloc.get_traced_memory()[0]
+        for tables in lines._basis, lines._kernels:  # Each keeps its last 32.
+            tables.cache_clear()
+        gc.collect()
+        held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert late < early + 100_000
+    assert min(held[-10:]) < min(held[5:15]) + 100_000  # A search for tones may be under way.
     assert min(scores[5:]) > scores[5] - 0.7
 
 

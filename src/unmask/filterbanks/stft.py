@@ -238,8 +238,7 @@ class OverlapAdd:
         starts = stft.treble_edges(rate_hz)[:-1] if stft.treble else [self._bins]
         self._widths = np.diff(starts, append=len(analysis) // 2 + 1)
         self._nothing = np.empty((channels, 0), np.float32)
-        self._spectra: deque[Array] = deque()
-        self._frames = 0  # In those spectra.
+        self._spectra = self._framer.process(self._nothing)
         self._mask = np.empty((stft.bins, 0), np.float32)
         self._spent = np.ones(
             (self._bins + len(self._widths), 1), np.float32
@@ -259,7 +258,7 @@ class OverlapAdd:
             self._mask = join(self._mask, mask) if self._mask.size else mask
         if audio.size and not self._is_shared:
             self._audio.append(audio)
-        while self._audio and self._frames < self._mask.shape[1]:
+        while self._audio and self._spectra.shape[1] < self._mask.shape[1]:
             self._keep(self._framer.process(self._audio.popleft()))
         return self._rebuild()
 
@@ -268,7 +267,7 @@ class OverlapAdd:
             self._keep(self._framer.process(join(self._nothing, *self._audio)))
             self._keep(self._framer.flush())
         remaining = max(0, self._framer.samples - max(self._position, 0))
-        missing = max(0, self._frames - self._mask.shape[1])
+        missing = max(0, self._spectra.shape[1] - self._mask.shape[1])
         if self._mask.size:
             self._mask = np.pad(self._mask, ((0, 0), (0, missing)), "edge")
         else:
@@ -276,27 +275,15 @@ class OverlapAdd:
         return join(self._rebuild(), self._tail)[:, :remaining]
 
     def _keep(self, spectra: Array) -> None:
-        if spectra.size:
-            self._spectra.append(spectra)
-            self._frames += spectra.shape[1]
-
-    def _take(self, count: int) -> Array:
-        """Only these frames are joined, since many seconds may be waiting."""
-        self._frames -= count
-        parts = []
-        while count > 0:
-            parts.append(self._spectra.popleft())
-            count -= parts[-1].shape[1]
-        if count:
-            self._spectra.appendleft(parts[-1][:, count:])
-            parts[-1] = parts[-1][:, :count]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, 1)
+        self._spectra = (
+            np.concatenate((self._spectra, spectra), 1) if self._spectra.size else spectra
+        )
 
     def _rebuild(self) -> Array:
-        count = min(self._frames, self._mask.shape[1])
+        count = min(self._spectra.shape[1], self._mask.shape[1])
         if not count:
             return self._nothing
-        spectra = self._take(count)
+        spectra, self._spectra = self._spectra[:, :count], self._spectra[:, count:]
         mask, self._mask = self._mask[:, :count], self._mask[:, count:]
         self._spent = mask
         if spectra.shape[2] > self._bins:

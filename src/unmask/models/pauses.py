@@ -36,7 +36,8 @@ class PauseFloor:
             energy = float(np.vdot(features, features).real)
             floor: float | Array = min(max((room / (energy + 1e-30)) ** 0.5, _LOWEST), _HIGHEST)
         else:
-            energies = np.vecdot(features.T, features.T).real
+            frames_first = np.ascontiguousarray(features.T)  # Sums round by the layout.
+            energies = np.vecdot(frames_first, frames_first).real
             floor = np.sqrt(room / (energies.astype(float) + 1e-30)).clip(_LOWEST, _HIGHEST)
         np.maximum(mask.real, floor, out=mask.real)
         self._features.append(features)
@@ -46,7 +47,10 @@ class PauseFloor:
             self._end_stretch()
 
     def _end_stretch(self) -> None:
-        features, mask = (np.concatenate(parts, 1) for parts in (self._features, self._masks))
+        features, mask = (
+            np.ascontiguousarray(np.concatenate(parts, 1).T)
+            for parts in (self._features, self._masks)
+        )
         self._features, self._masks, self._missing = [], [], self._stretch
         power = np.abs(features) ** 2 / self._stretch
         kept = float(np.sum(power * mask.real**2))
