@@ -204,7 +204,7 @@ def test_the_pipelines_in_the_docs_work(mixture, tmp_path):
     if not all(map(shutil.which, ("ffmpeg", "arecord", "aplay"))):
         assert not os.environ.get("CI"), "CI must install ffmpeg and alsa-utils"
         pytest.skip("needs ffmpeg, arecord and aplay")
-    page = (Path(__file__).parents[2] / "docs/live.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/device.md").read_text("utf-8")
     microphone, file = re.findall(r"```sh\n((?:arecord|ffmpeg).*?)```", page, re.DOTALL)
     soundfile.write(tmp_path / "noisy.wav", mixture.noisy / 2, 16000)
     (tmp_path / ".asoundrc").write_text("pcm.!default { type null }")  # No sound card is used.
