@@ -108,7 +108,7 @@ def _exp(x: Array) -> Array:
     return ldexp(1.0 + f * (0.6931472 + f * (0.2402265 + f * series)), whole)
 
 
-@kernel
+@kernel_part
 def _respond(x: Array, start: int, weights: Array, terms: Array, shares: Array) -> int:
     """Fill in the terms and responsibilities of one tile; gives its number of samples."""
     dimensions, count = len(x), min(_TILE, x.shape[1] - start)

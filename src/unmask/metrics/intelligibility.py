@@ -8,7 +8,7 @@ import numpy as np
 
 from unmask.audio.arrays import as_mono, check_rate
 from unmask.core.errors import UnmaskError
-from unmask.core.jit import kernel
+from unmask.core.jit import kernel, kernel_part
 from unmask.core.types import Array
 from unmask.metrics.pairs import as_processed
 from unmask.metrics.stoi_resampling import RATE_HZ, to_stoi_rate
@@ -89,7 +89,7 @@ def estoi(clean: Array, processed: Array, rate_hz: int) -> float:
     return StoiReference(clean, rate_hz).estoi(processed)
 
 
-@kernel
+@kernel_part
 def _moments(envelope: Array, mean: Array, energy: Array, scale: Array) -> None:
     """For the segment at each lane: its mean, its energy, and 1 / its norm without the mean."""
     for s in range(len(mean)):
@@ -102,7 +102,7 @@ def _moments(envelope: Array, mean: Array, energy: Array, scale: Array) -> None:
         scale[s] = _inverse_norm(mean[s] * _SEGMENT, energy[s], _SEGMENT)
 
 
-@kernel
+@kernel_part
 def _inverse_norm(total: float, squares: float, count: int) -> float:
     """1 / the norm of a vector without its mean, or 0 if the vector is flat."""
     spread = squares - total * total / count

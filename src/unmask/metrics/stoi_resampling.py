@@ -9,7 +9,7 @@ from math import ceil, gcd
 
 import numpy as np
 
-from unmask.core.jit import kernel
+from unmask.core.jit import kernel, kernel_part
 from unmask.core.lanes import LANES, load, store
 from unmask.core.types import Array
 
@@ -77,7 +77,7 @@ def _filter(x: Array, taps: Array, starts: Array, down: int, cycles: int, y: Arr
                     part[phase] = outputs[phase, cycle]
 
 
-@kernel
+@kernel_part
 def _deal(x: Array, start: int, table: Array) -> None:
     """Fill the table's columns one after another from x[start], with zeros beyond its ends."""
     rows, columns = table.shape

@@ -72,7 +72,7 @@ def _measure(
                 envelopes[band, first + lane] = np.sqrt(powers[band, lane])
 
 
-@kernel
+@kernel_part
 def _reframe(
     x: Array, starts: Array, t: int, window: Array, gain: np.float32, frame: Array
 ) -> None:
@@ -87,7 +87,7 @@ def _reframe(
         right[i] = gain * fall[i] * (fall[i] * tail[i] + rise[i] * after[i])
 
 
-@kernel
+@kernel_part
 def _transform(table: Array) -> None:
     """A radix-4 FFT down each lane, in place. Even rows are real parts, and odd ones imaginary."""
     for span in (_FFT // 4, _FFT // 16, _FFT // 64, _FFT // 256):
@@ -104,7 +104,7 @@ def _transform(table: Array) -> None:
                 _store_turned(table, d, odd_re - turn_im, odd_im + turn_re, 3 * step)
 
 
-@kernel
+@kernel_part
 def _sum_bands(table: Array, powers: Array) -> None:
     """Bin k of 512 real samples follows from bins k and -k of their 256 complex pairs."""
     powers[:] = 0
