@@ -18,10 +18,8 @@ def warm(stand_ins, tmp_path_factory):  # noqa: F811
     if sys.platform != "linux":
         pytest.skip("needs Linux, to fork a process that has loaded every library")
     root = shutil.copytree(stand_ins, tmp_path_factory.mktemp("commands") / "here")
-    for split, count in ("train", 12), ("test", 1):
-        (root / "demo-speech" / split).mkdir(parents=True)
-        for path in sorted((SPEECH / split).iterdir())[:count]:
-            shutil.copy(path, root / "demo-speech" / split)
+    (root / "demo-speech/test").mkdir(parents=True)
+    shutil.copy(min((SPEECH / "test").iterdir()), root / "demo-speech/test")
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         with pytest.MonkeyPatch.context() as patch:
             for name in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":

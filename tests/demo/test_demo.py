@@ -1,9 +1,15 @@
 import csv
+import html
+import os
 import re
+import shlex
+from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
+import unmask
 from unmask.demo import material
 
 
@@ -31,6 +37,51 @@ def test_the_demo_improves_speech_and_replaces_an_earlier_run(cli, tmp_path, mon
     page = (folder / "index.html").read_text(encoding="utf-8")
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
     assert "<audio" in page and "<img" in page and "synthetic" in page
+    assert page.index("default model") < page.index("May, Bentsen") < page.index("unmask enhance")
+
+
+def test_the_shipped_gmm_svm_is_what_its_recipe_makes():
+    sentence = material.sentences("test")[0].samples
+    noisy = unmask.mix(sentence, material.noise().second_half(), 16000, 0).noisy
+    shipped, fresh = (
+        unmask.estimate_mask(noisy, 16000, model)
+        for model in (material.GMM_SVM, material.train_gmm_svm())
+    )
+    assert (shipped == fresh).mean() > 0.95
+
+
+def test_the_demo_shows_the_start_of_a_recording(cli, tmp_path, monkeypatch, unheard):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("unmask.demo.recording.LONGEST_S", 3)
+    name = "Ann's take.flac" if os.name == "nt" else "Ann's <b> take.flac"
+    soundfile.write(name, np.stack([unheard.noisy, unheard.noisy], 1) / 4, 8000)
+    assert cli("demo", name).returncode == 0
+
+    folder = Path(name.replace(".flac", "-demo"))
+    before, after, removed = (
+        soundfile.read(folder / f"{key}.wav")[0] for key in ("before", "after", "removed")
+    )
+    np.testing.assert_array_equal(before, soundfile.read(name)[0][:24000])
+    np.testing.assert_allclose(after + removed, before, atol=1e-6)
+    speech = unheard.speech[:24000]
+    assert unmask.si_sdr(speech, after[:, 0]) > unmask.si_sdr(speech, before[:, 0]) + 3
+
+    page = (folder / "index.html").read_text(encoding="utf-8")
+    assert "first 3 seconds" in page and "STOI" not in page and "<b>" not in page
+    command = html.unescape(re.search("<pre.*<code>(.*)</code>", page)[1])
+    assert shlex.split(command) == ["unmask", "enhance", name, "-o", "cleaned/"]
+
+
+@pytest.mark.parametrize(
+    ("name", "samples", "message"),
+    [("before.wav", 8000, "is an input"), ("a.wav", 100, "longer"), ("a.wav", 0, "a.wav")],
+)
+def test_a_recording_that_cannot_be_shown_is_left_alone(cli, tmp_path, name, samples, message):
+    soundfile.write(path := tmp_path / name, np.zeros(samples), 8000)
+    content = path.read_bytes()
+    result = cli("demo", path, "-o", tmp_path, "--overwrite")
+    assert (result.returncode, path.read_bytes()) == (1, content)
+    assert message in result.stderr
 
 
 def test_other_files_are_not_replaced(cli, tmp_path):

@@ -1,1 +1,3 @@
 """A demonstration that needs no data and no network."""
+
+PAGE = "index.html"

@@ -1,9 +1,9 @@
 """Cleaning the demo's sentences, and leaving sounds, scores and a page in a folder."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
 import numpy as np
 
@@ -14,41 +14,48 @@ from unmask.core.progress import Progress, silent
 from unmask.core.tables import write_csv
 from unmask.core.types import Array
 from unmask.corpus.mixing import Mixture, mix
-from unmask.demo import material
-from unmask.demo.material import RATE_HZ, SNR_DB, Shown
+from unmask.demo import PAGE, material
+from unmask.demo.material import RATE_HZ, SNR_DB
+from unmask.estimators.svm import GmmSvm
+from unmask.features.log_ams import ams
 from unmask.masks.ideal import ideal_binary_mask
 from unmask.metrics.classification import hit_fa
 from unmask.metrics.distortion import si_sdr
-from unmask.metrics.intelligibility import estoi, stoi
+from unmask.metrics.intelligibility import StoiReference
 from unmask.models.arrays import apply_mask, enhance, estimate_mask
+from unmask.models.file import load_model
 from unmask.models.model import Model
-from unmask.reports import figures
+from unmask.reports.figures import card
 from unmask.reports.pages import write_page
 from unmask.stages import TimeFrequency
 
-PAGE, SCORES = "index.html", "scores.csv"
+SCORES = "scores.csv"
 MARKER = ".unmask-demo"  # Version 0.1.0 left it in its folder.
-SOUNDS = ("noisy", "speech", "cleaned", "general", "ideal")
-PICTURED_SENTENCES = 2
+# Each way to hear a sentence, by the name of its file.
+SOUNDS = {
+    "noisy": "Noisy",
+    "general": "Cleaned by the default model",
+    "cleaned": "Cleaned by the GMM-SVM",
+    "ideal": "Under the ideal binary mask",
+    "speech": "Speech alone",
+}
 Scores = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Version:
-    """One way to hear a sentence. `scores` is empty for the clean speech."""
+class Example:
+    """One mixture, each of its `SOUNDS`, and the masks behind two of them."""
 
-    key: str
-    name: str
-    about: str
-    audio: Array
-    scores: Scores
-    mask: TimeFrequency | None = None
+    mixture: Mixture
+    sounds: dict[str, Array]
+    estimated: TimeFrequency
+    ideal: TimeFrequency
 
 
 def run_demo(
     folder: Path, *, overwrite: bool = False, progress: Progress = silent
 ) -> dict[str, Scores]:
-    """Write the demo into `folder`, and return the mean scores of each version, by its name."""
+    """Write the demo into `folder`, and return the mean scores of each sound, by its name."""
     overwrite = overwrite or (folder / MARKER).exists()
     with output_folder(
         folder, "demo", [SCORES, PAGE], overwrite=overwrite, key="demo", unrecorded=_earlier_demo
@@ -63,75 +70,73 @@ def _earlier_demo(folder: Path) -> list[str]:
 
 def _write_demo(folder: Path, progress: Progress) -> dict[str, Scores]:
     noise, sentences = material.noise(), material.sentences("test")
-    models = material.models(noise, progress)
+    gmm_svm = load_model(material.GMM_SVM)
     examples, rows = [], []
     scores: dict[str, list[Scores]] = {}
     for number, sentence in enumerate(progress(sentences, "Cleaning", len(sentences)), 1):
         mixture = mix(sentence.samples, noise.second_half(), RATE_HZ, SNR_DB, seed=number)
-        versions = _versions(mixture, models)
-        paths = [folder / f"{number}-{version.key}.wav" for version in versions]
-        # One gain for all versions keeps them comparable, and below full scale.
-        gain = 0.7 / max(np.abs(version.audio).max() for version in versions)
-        for version, path in zip(versions, paths, strict=True):
-            write(path, gain * version.audio, RATE_HZ)
-            if version.scores:
-                rows.append({"file": path.name, "sound": version.name, **version.scores})
-                scores.setdefault(version.name, []).append(version.scores)
-        if number <= PICTURED_SENTENCES:
-            examples.append((sentence.name, _cards(versions, paths)))
+        examples.append(example := _example(mixture, gmm_svm))
+        # One gain for all the sounds keeps them comparable, and below full scale.
+        gain = 0.7 / max(np.abs(audio).max() for audio in example.sounds.values())
+        for key, audio in example.sounds.items():
+            write(folder / f"{number}-{key}.wav", gain * audio, RATE_HZ)
+        for key, scored in _scores(example).items():
+            rows.append({"file": f"{number}-{key}.wav", "sound": SOUNDS[key], **scored})
+            scores.setdefault(SOUNDS[key], []).append(scored)
     means = {
         name: {measure: fmean(one[measure] for one in each) for measure in each[0]}
         for name, each in scores.items()
     }
     write_csv(folder / SCORES, rows)
-    setting = {"noise": noise.name, "snr_db": SNR_DB, "sentences": len(sentences)}
-    write_page(folder / PAGE, "demo.html", examples=examples, means=means, **setting)
+    write_page(
+        folder / PAGE,
+        "demo.html",
+        sentence=sentences[0].name,
+        sounds={key: (folder / f"1-{key}.wav").read_bytes() for key in SOUNDS},
+        pictures=_pictures(examples[0], gmm_svm),
+        means=means,
+        noise=noise.name,
+        snr_db=SNR_DB,
+        sentences=len(sentences),
+    )
     return means
 
 
-def _versions(mixture: Mixture, models: Sequence[Shown]) -> list[Version]:
-    noisy = mixture.noisy
-
-    def ideal_for(model: Model) -> TimeFrequency:
-        stems = mixture.speech, mixture.noise
-        return ideal_binary_mask(*stems, RATE_HZ, model.synthesis, model.criterion_db)
-
-    def scored(audio: Array) -> Scores:
-        pair = mixture.speech[mixture.extent], audio[mixture.extent]
-        return {
-            "stoi": stoi(*pair, RATE_HZ),
-            "estoi": estoi(*pair, RATE_HZ),
-            "si_sdr_db": si_sdr(*pair),
-        }
-
-    versions = [
-        Version("noisy", "Noisy", "What the microphone would hear.", noisy, scored(noisy)),
-        Version("speech", "Speech alone", "Before the noise was added.", mixture.speech, {}),
-    ]
-    for shown in models:
-        mask = estimate_mask(noisy, RATE_HZ, shown.model)
-        audio = enhance(noisy, RATE_HZ, model=shown.model)
-        agreement = hit_fa(ideal_for(shown.model).values, mask.values > 0.5).hit_fa
-        scores = scored(audio) | {"hit_fa": agreement}
-        versions.append(Version(shown.key, shown.name, shown.about, audio, scores, mask))
-    first = models[0].model
-    ideal = ideal_for(first)
-    audio = apply_mask(noisy, RATE_HZ, ideal, first.synthesis, first.floor)
-    about = (
-        "Made from the speech and the noise separately, which no real recording offers. "
-        "This is the mask that an estimate aims for."
-    )
-    return [*versions, Version("ideal", "Ideal binary mask", about, audio, scored(audio), ideal)]
+def _example(mixture: Mixture, gmm_svm: Model) -> Example:
+    noisy, units = mixture.noisy, gmm_svm.synthesis
+    estimated = estimate_mask(noisy, RATE_HZ, gmm_svm)
+    ideal = ideal_binary_mask(mixture.speech, mixture.noise, RATE_HZ, units, gmm_svm.criterion_db)
+    sounds = {
+        "noisy": noisy,
+        "general": enhance(noisy, RATE_HZ),
+        "cleaned": apply_mask(noisy, RATE_HZ, estimated),
+        "ideal": apply_mask(noisy, RATE_HZ, ideal, floor=gmm_svm.floor),
+        "speech": mixture.speech,
+    }
+    return Example(mixture, sounds, estimated, ideal)
 
 
-def _cards(versions: Sequence[Version], paths: Sequence[Path]) -> list[dict[str, object]]:
-    noisy = versions[0].audio
-    return [
-        {
-            "version": version,
-            "sound": path.read_bytes(),
-            "cochleagram": figures.card(plot.cochleagram, version.audio, RATE_HZ, reference=noisy),
-            "mask": version.mask is not None and figures.card(plot.mask, version.mask),
-        }
-        for version, path in zip(versions, paths, strict=True)
-    ]
+def _scores(example: Example) -> dict[str, Scores]:
+    heard = {key: audio[example.mixture.extent] for key, audio in example.sounds.items()}
+    speech = heard.pop("speech")
+    reference = StoiReference(speech, RATE_HZ)
+    scores = {}
+    for key, audio in heard.items():
+        stoi, estoi = reference.both(audio)
+        scores[key] = {"stoi": stoi, "estoi": estoi, "si_sdr_db": si_sdr(speech, audio)}
+    scores["cleaned"]["hit_fa"] = hit_fa(example.ideal.values, example.estimated.values).hit_fa
+    return scores
+
+
+def _pictures(example: Example, gmm_svm: Model) -> dict[str, bytes]:
+    mixture, noisy = example.mixture, example.mixture.noisy
+    probability = cast(GmmSvm, gmm_svm.estimator).gmm.speech_probability(ams(noisy, RATE_HZ))
+    return {
+        "noisy": card(plot.cochleagram, noisy, RATE_HZ),
+        "general": card(plot.cochleagram, example.sounds["general"], RATE_HZ, reference=noisy),
+        "speech_ams": card(plot.ams, mixture.speech[mixture.extent], RATE_HZ),
+        "noise_ams": card(plot.ams, mixture.noise, RATE_HZ),
+        "probability": card(plot.mask, TimeFrequency(probability, example.estimated.grid)),
+        "estimated": card(plot.mask, example.estimated),
+        "ideal": card(plot.mask, example.ideal),
+    }
