@@ -99,6 +99,19 @@ def test_clock_drift_is_corrected_or_refused(long_pair, samples_more):
             score(clean, np.resize(drifted, len(clean)), 16000)
 
 
+@pytest.mark.parametrize(
+    ("rate_hz", "ppm", "lowest_hz"), [(48000, 450, 100), (96000, -500, 100), (48000, 500, 6000)]
+)
+def test_the_fastest_drift_is_corrected_at_high_rates_and_in_high_sounds(rate_hz, ppm, lowest_hz):
+    band = signal.butter(8, [lowest_hz, 18000], "bandpass", fs=rate_hz, output="sos")
+    clean, noise = signal.sosfilt(band, np.random.default_rng(0).normal(size=(2, 5 * rate_hz)))
+    drifted = signal.resample(clean + noise / 10, round(len(clean) * (1 + ppm / 1e6)))
+    scores = score(clean, delayed(drifted, rate_hz // 20), rate_hz, align=True)
+    assert scores.drift_ppm == pytest.approx(ppm, abs=0.2)
+    assert scores.lag_ms == pytest.approx(50, abs=0.01)
+    assert scores.si_sdr_db == pytest.approx(20, abs=0.1)
+
+
 @pytest.mark.parametrize("lost", [40, 320, 32000])
 def test_a_dropout_gives_no_number(long_pair, lost):
     clean, noisy = long_pair

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from unmask.audio.resampling import resample
 from unmask.core.types import Array
 
 SEARCH_S = 5
@@ -19,15 +20,16 @@ _RIVAL = 0.7
 
 
 def find_lag(
-    clean: Array, processed: Array, rate_hz: int, excerpt_s: int = EXCERPT_S
+    clean: Array, processed: Array, rate_hz: int, excerpt_s: int = EXCERPT_S, ppm: int = 0
 ) -> int | None:
     """How many samples `processed` is late (negative: early), or None if no lag stands out.
 
     Both are float32 (samples,). The lag is the peak of the whitened cross-correlation over the
     loudest part of `clean`. Sound that keeps no waveform, such as vocoded speech, has no peak.
+    `ppm` is a guess at how much longer `processed` has become by the drift of its clock.
     """
     start = _loudest_start(clean, rate_hz, excerpt_s)
-    excerpt = clean[start : start + excerpt_s * rate_hz]
+    excerpt = resample(clean[start : start + excerpt_s * rate_hz], 10**6, 10**6 + ppm)
     reach = min(SEARCH_S * rate_hz + abs(len(clean) - len(processed)), _LONGEST_SEARCH_S * rate_hz)
     begin = max(start - reach, 0)
     searched = processed[begin : start + len(excerpt) + reach]

@@ -10,10 +10,13 @@ import numpy as np
 from unmask.core.errors import UnmaskError
 from unmask.core.jit import kernel
 from unmask.core.types import Array
-from unmask.metrics.alignment import SEARCH_S, whitened_correlation
+from unmask.metrics.alignment import SEARCH_S, find_lag, whitened_correlation
 
 MAX_PPM = 500
 _WINDOW_S = 0.5
+# Drift can move a window's peak this far either way.
+_SMEAR_S = MAX_PPM / 1e6 * _WINDOW_S / 2
+_GUESSES_PPM = 0, 200, -200, 400, -400
 _MOST_WINDOWS = 20
 _REACH_S = 0.1
 _PROMINENCE = 8
@@ -38,11 +41,17 @@ class _Peak(NamedTuple):
     first: int
     strength: Array
 
-    def allows(self, lag: float) -> bool:
+    def allows(self, lag: float, rate_hz: int) -> bool:
         """Whether this lag fits too, as that of the direct sound does beside an echo's."""
-        index = round(lag) - self.first
-        near = self.strength[max(index - 2, 0) : max(index + 3, 0)]
+        index, smear = round(lag) - self.first, max(round(_SMEAR_S * rate_hz), 2)
+        near = self.strength[max(index - smear, 0) : max(index + smear + 1, 0)]
         return bool(near.max(initial=0) > 0.4 * self.strength.max())
+
+
+def find_drifting_lag(clean: Array, processed: Array, rate_hz: int) -> int | None:
+    """As `find_lag`, where drift smears its peak: in a short excerpt, at several speeds."""
+    lags = (find_lag(clean, processed, rate_hz, 1, ppm) for ppm in _GUESSES_PPM)
+    return next((lag for lag in lags if lag is not None), None)
 
 
 def find_drift(clean: Array, processed: Array, rate_hz: int, lag: int) -> Drift | None:
@@ -58,7 +67,7 @@ def find_drift(clean: Array, processed: Array, rate_hz: int, lag: int) -> Drift 
     slope, start = np.polyfit(at[on_line], lags[on_line], 1) if on_line.sum() > 2 else (0.0, lag)
     scatter = np.std((lags - slope * at)[on_line])
     is_real = abs(slope) * np.ptp(at[on_line]) > max(_NEGLIGIBLE, 6 * scatter)
-    if sum(not peak.allows(start + slope * peak.at) for peak in peaks) >= 2:
+    if sum(not peak.allows(start + slope * peak.at, rate_hz) for peak in peaks) >= 2:
         low, high = (1000 * end / rate_hz for end in (lags.min(), lags.max()))
         raise UnmaskError(
             f"the delay changes within the recording, between {low:.1f} and {high:.1f} ms, and "

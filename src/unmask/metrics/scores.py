@@ -13,7 +13,7 @@ from unmask.core.tables import to_pandas
 from unmask.core.types import Array, Row
 from unmask.metrics.alignment import EXCERPT_S, SEARCH_S, TOLERATED_LAG_MS, find_lag, overlap
 from unmask.metrics.distortion import is_silent
-from unmask.metrics.drift import Drift, find_drift, without_drift
+from unmask.metrics.drift import Drift, find_drift, find_drifting_lag, without_drift
 from unmask.metrics.measures import BUILT_IN, Reference, added_measures
 
 _ALIGN = "--align (align=True in Python)"
@@ -124,8 +124,8 @@ def _find_delay(clean: Array, processed: Array, rate_hz: int) -> Drift | None:
     lag = find_lag(clean, processed, rate_hz)
     if lag == 0 and len(clean) == len(processed) <= EXCERPT_S * rate_hz:
         return Drift(0, 0)  # The usual case, and all of it was compared.
-    if lag is None:  # Drift smears the peak of a long excerpt.
-        lag = find_lag(clean, processed, rate_hz, excerpt_s=1)
+    if lag is None:
+        lag = find_drifting_lag(clean, processed, rate_hz)
     return None if lag is None else find_drift(clean, processed, rate_hz, lag) or Drift(lag, 0)
 
 
