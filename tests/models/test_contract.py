@@ -27,6 +27,7 @@ from unmask import (
 )
 from unmask.estimators.logmmse import LogMmse
 from unmask.models import driver
+from unmask.models.arrays import enhance_with_mask
 from unmask.stages import Chain, Each, Grid, WithContext, join
 
 PAPER_A = Path(__file__).parents[1] / "data/may2015.unmask"
@@ -35,6 +36,15 @@ HISS = np.random.default_rng(0).normal(0, 0.1, 48000).astype(np.float32)
 NOISY = HISS * np.float32(0.1 + np.sin(np.arange(48000) / 1500) ** 4)
 ALL = Framewise(lambda features: np.ones((len(features), features.shape[-1])))
 NARROW = GammatoneBank(16000, 300, 5000, 31)
+
+
+@pytest.mark.parametrize("rate_hz", [8000, 16000, 44100])
+@pytest.mark.parametrize("source", MODELS)
+def test_one_run_gives_the_audio_and_the_mask_of_two(source, rate_hz):
+    model, x = unmask.load_model(source), NOISY[:20001]
+    cleaned, mask = enhance_with_mask(x, rate_hz, model)
+    np.testing.assert_array_equal(cleaned, unmask.enhance(x, rate_hz, model))
+    np.testing.assert_allclose(mask, unmask.estimate_mask(x, rate_hz, model), atol=1e-5)
 
 
 def level_db(x, rate_hz, low_hz, high_hz):

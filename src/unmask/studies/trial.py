@@ -18,7 +18,7 @@ from unmask.metrics.alignment import TOLERATED_LAG_MS, find_lag
 from unmask.metrics.classification import HitFa, hit_fa
 from unmask.metrics.intelligibility import StoiReference
 from unmask.metrics.measures import Measure, Reference, column_of
-from unmask.models.arrays import apply_mask, enhance, estimate_mask
+from unmask.models.arrays import apply_mask, enhance_with_mask
 from unmask.models.model import Model
 from unmask.stages import Synthesis, TimeFrequency
 
@@ -67,9 +67,8 @@ class Trial:
 
     def score_model(self, model: Model) -> dict[str, float]:
         """What `score_audio` gives for the model's output, with `hit`, `fa` and `hit_fa`."""
-        heard = self._noisy, self.mixture.rate_hz, model
-        labels = label_scores(self.labels(model), self._in_band(estimate_mask(*heard)))
-        return self.score_audio(enhance(*heard)) | labels
+        cleaned, mask = enhance_with_mask(self._noisy, self.mixture.rate_hz, model)
+        return self.score_audio(cleaned) | label_scores(self.labels(model), self._in_band(mask))
 
     def score_function(self, function: Function, name: str = "the function") -> dict[str, float]:
         """What `score_audio` gives for the function's output, less any delay that it has.

@@ -11,7 +11,6 @@ from unmask.corpus.speech import Sentence
 from unmask.estimators.svm import GmmSvm
 from unmask.masks.ideal import ideal_ratio_mask
 from unmask.metrics.classification import band_worth, fixed_mask_scores
-from unmask.models.arrays import estimate_mask
 from unmask.models.built_in import LOG_MMSE as LOG_MMSE_MODEL
 from unmask.models.model import Model
 from unmask.stages import TimeFrequency
@@ -122,13 +121,9 @@ def _scored(
 
 
 def _scores(trial: Trial, name: str, model: Model, ideal: TimeFrequency) -> dict[str, float]:
-    if name == LOG_MMSE:
+    if name not in (IBM, IRM):
         return trial.score_model(model)
-    mixture = trial.mixture
-    if name == IBM:
-        mask = ideal
-    elif name == IRM:
+    mixture, mask = trial.mixture, ideal
+    if name == IRM:
         mask = ideal_ratio_mask(mixture.speech, mixture.noise, mixture.rate_hz, model.synthesis)
-    else:  # These models do nothing but mask, so one pass gives all that `score_model` would.
-        mask = estimate_mask(mixture.noisy, mixture.rate_hz, model)
     return trial.score_mask(mask, model.synthesis, model.floor) | label_scores(ideal, mask)
