@@ -4,11 +4,25 @@ import argparse
 import os
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 from benchmarks.groups import GROUPS
 from benchmarks.table import HEADER, print_group
 
 THREAD_LIMITS = "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS VECLIB_MAXIMUM_THREADS"
+
+
+def add_audio_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--speech", default="", help="a folder of speech to time, not the demo's")
+    parser.add_argument("--noise", default="", help="a recording or folder of noise to mix it with")
+
+
+def set_up(options: argparse.Namespace) -> None:
+    """Name the audio and ask for one thread, here and in every process started from here."""
+    for name, path in ("BENCHMARK_SPEECH", options.speech), ("BENCHMARK_NOISE", options.noise):
+        os.environ[name] = path and str(Path(path).resolve())
+    os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), "1"), ORT_DISABLE_TELEMETRY="1")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def main() -> None:
@@ -17,11 +31,8 @@ def main() -> None:
     parser.add_argument(
         "--full", action="store_true", help="add the large cases, which take minutes"
     )
-    parser.add_argument("--speech", default="", help="a folder of speech to time, not the demo's")
-    parser.add_argument("--noise", default="", help="a recording or folder of noise to mix it with")
-    options = parser.parse_args()
-    os.environ.update(BENCHMARK_SPEECH=options.speech, BENCHMARK_NOISE=options.noise)
-    os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), "1"), ORT_DISABLE_TELEMETRY="1")
+    add_audio_options(parser)
+    set_up(options := parser.parse_args())
     print(HEADER, flush=True)
     # Each group gets a fresh process, since some peers change global state when imported.
     for name in options.only:

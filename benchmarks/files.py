@@ -19,7 +19,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.__main__ import THREAD_LIMITS
+from benchmarks.__main__ import add_audio_options, set_up
 
 SHORT_S = 5
 MEMORY_CAP_BYTES = 2 << 30
@@ -47,19 +47,23 @@ class Cost(NamedTuple):
         return f"{self.wall_s:7.2f} s wall {self.cpu_s:7.2f} s CPU {self.peak_mb:5.0f} MB"
 
 
-def measure(*arguments, capped=False):
+def measure(*arguments, capped=False, check=True, meanwhile=None, **streams):
+    """Run Python with these arguments. `meanwhile` is given the process once it has started."""
+
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP_BYTES, MEMORY_CAP_BYTES))
 
     start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, preexec_fn=cap if capped else None
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=cap if capped else None, **streams
     ) as process:
+        if meanwhile:
+            meanwhile(process)
         errors = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     wall_s, cpu_s = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
     peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    if status and not capped:
+    if status and check:
         sys.exit(errors)
     return Cost(wall_s, cpu_s, peak_mb, os.waitstatus_to_exitcode(status), errors)
 
@@ -129,7 +133,7 @@ class Bench:
         output = self.folder / "out"
         shutil.rmtree(output, ignore_errors=True)
         command = "-m", "unmask", "enhance", source, "-o", output, "--model", self.options.model
-        return measure(*command, *options, capped=capped)
+        return measure(*command, *options, capped=capped, check=not capped)
 
     def best(self, run):
         return min(run() for _ in range(self.options.rounds))
@@ -215,9 +219,8 @@ def main():
     add("--format", choices=("wav", "flac"), default="wav")
     add("--rounds", type=int, default=3, help="timings are the best of so many")
     add("--scratch", help="a folder on the disk to test")
-    options = parser.parse_args()
-    os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), "1"))
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    add_audio_options(parser)
+    set_up(options := parser.parse_args())
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         bench = Bench(Path(folder), options)
         for part in options.only:

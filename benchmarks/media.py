@@ -5,14 +5,13 @@ Needs Linux or macOS, and the ffmpeg program to make the video. Ratios are of CP
 
 import argparse
 import contextlib
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.__main__ import THREAD_LIMITS
+from benchmarks.__main__ import add_audio_options, set_up
 from benchmarks.files import apart, measure, row, verdict, write_recordings
 
 CLIP_S = 30
@@ -101,9 +100,8 @@ def main():
     add("--channels", type=int, default=2, help="of its sound")
     add("--files", type=int, default=1000, help="how many short files get a report")
     add("--hours", type=float, default=3, help="the length of the long file that gets one")
-    options = parser.parse_args()
-    os.environ.update(dict.fromkeys(THREAD_LIMITS.split(), "1"))
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    add_audio_options(parser)
+    set_up(options := parser.parse_args())
     sys.path.insert(0, str(Path.cwd()))  # So that workers still find this package.
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for part in options.only:

@@ -1,0 +1,1 @@
+"""Every public function and command, timed at several lengths and rates."""
