@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio, check_rate
 from unmask.core.errors import UnmaskError
+from unmask.core.jit import kernel, kernel_part
 from unmask.core.types import Array
 
 CARRIERS = "noise", "tone"
@@ -64,24 +66,31 @@ class Vocoder:
         bands = [_filter(3, edges, rate_hz) for edges in pairwise(edges_hz)]
         smoothing = _filter(2, self.envelope_hz, rate_hz / hop)
         envelopes, energies = np.empty((len(bands), len(padded) // hop)), np.empty(len(bands))
+        sound = np.empty_like(padded)  # Each band in turn: new memory costs more than filtering.
         for number, band in enumerate(bands):
-            subband = _both_ways(band, padded)
-            energies[number] = subband @ subband
-            rectified = np.abs(subband).reshape(-1, hop) @ np.full(hop, 1 / hop)
-            envelopes[number] = _both_ways(smoothing, rectified)
+            sound[:] = padded
+            _both_ways(band, sound)
+            energies[number] = sound @ sound
+            envelopes[number] = np.abs(sound, out=sound).reshape(-1, hop) @ np.full(hop, 1 / hop)
+            _both_ways(smoothing, envelopes[number])
         centres_hz = np.sqrt(edges_hz[:-1] * edges_hz[1:])
         if self.maxima:
-            before = _energy(envelopes)
-            envelopes *= _both_ways(smoothing, _largest(envelopes, centres_hz, int(self.maxima)))
+            before, gates = _energy(envelopes), _largest(envelopes, centres_hz, int(self.maxima))
+            for gate in gates:
+                _both_ways(smoothing, gate)
+            envelopes *= gates
             energies *= _energy(envelopes) / before
         vocoded = np.zeros(len(padded))
         for band, envelope, energy, hz in zip(bands, envelopes, energies, centres_hz, strict=True):
-            modulator = _upsampled(np.maximum(envelope, 0), hop)
             if self.carrier == "noise":
-                sound = _both_ways(band, modulator * rng.uniform(-1, 1, len(padded)))
+                np.subtract(rng.random(out=sound), 0.5, out=sound)
+                _modulate(sound, envelope, hop)
+                _both_ways(band, sound)
             else:
-                sound = modulator * np.sin(2 * np.pi * hz / rate_hz * np.arange(len(padded)))
-            vocoded += sound * np.sqrt(energy / _energy(sound))
+                np.sin(2 * np.pi * hz / rate_hz * np.arange(len(padded)), out=sound)
+                _modulate(sound, envelope, hop)
+            sound *= np.sqrt(energy / _energy(sound))
+            vocoded += sound
         return vocoded[lead : lead + len(x)].astype(np.float32)
 
 
@@ -120,18 +129,32 @@ def vocode(
 
 @cache
 def _filter(order: int, edges_hz: float | tuple[float, float], rate_hz: float) -> Array:
+    """A Butterworth filter as three second-order sections, of which the last may do nothing."""
     from scipy.signal import butter
 
     kind = "bandpass" if isinstance(edges_hz, tuple) else "lowpass"
-    return butter(order, edges_hz, kind, fs=rate_hz, output="sos")
+    sections = butter(order, edges_hz, kind, fs=rate_hz, output="sos")
+    return np.vstack([sections, np.tile([1.0, 0, 0, 1, 0, 0], (3 - len(sections), 1))])
 
 
-def _both_ways(sections: Array, x: Array) -> Array:
-    """Filter without delay, so that the bands stay in step with each other and with the input."""
-    from scipy.signal import sosfilt
+@kernel_part
+def _biquad(section: Array, x: float, state: tuple[float, float]) -> tuple[float, Any]:
+    y = section[0] * x + state[0]
+    return y, (section[1] * x + state[1] - section[4] * y, section[2] * x - section[5] * y)
 
-    # The offset keeps the tails in digital silence from becoming slow subnormal numbers.
-    return sosfilt(sections, sosfilt(sections, x[..., ::-1] + 1e-30)[..., ::-1] + 1e-30)
+
+@kernel
+def _both_ways(sections: Array, x: Array) -> None:
+    """Filter in place through three sections, without delay, so that the bands stay in step."""
+    own = sections.copy()  # The compiler can then tell that x is no part of them.
+    for step in -1, 1:
+        direction = x[::step]
+        first = second = third = (0.0, 0.0)
+        for n in range(len(direction)):
+            # The offset keeps the tails in digital silence from becoming slow subnormal numbers.
+            y, first = _biquad(own[0], direction[n] + 1e-30, first)
+            y, second = _biquad(own[1], y, second)
+            direction[n], third = _biquad(own[2], y, third)
 
 
 def _largest(envelopes: Array, centres_hz: Array, count: int) -> Array:
@@ -140,9 +163,14 @@ def _largest(envelopes: Array, centres_hz: Array, count: int) -> Array:
     return (weighted >= np.partition(weighted, -count, axis=0)[-count]).astype(np.float64)
 
 
-def _upsampled(envelope: Array, hop: int) -> Array:
-    middles = hop * np.arange(len(envelope)) + (hop - 1) / 2
-    return np.interp(np.arange(hop * len(envelope)), middles, envelope)
+@kernel
+def _modulate(sound: Array, envelope: Array, hop: int) -> None:
+    """Multiply by the envelope, whose values stand in the middle of each `hop` samples."""
+    for n in range(len(sound)):
+        place = max((n - (hop - 1) / 2) / hop, 0.0)
+        index = int(place)
+        here, after = max(envelope[index], 0), max(envelope[min(index + 1, len(envelope) - 1)], 0)
+        sound[n] *= here + (place - index) * (after - here)
 
 
 def _energy(x: Array) -> Array:
