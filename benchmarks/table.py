@@ -4,7 +4,7 @@ from importlib import import_module
 
 from benchmarks.timing import cpu_seconds
 
-ROW = "{:<17} {:>7} {:>11} {:>9}  {:<15} {:>11} {:>7} {:>6}  {}"
+ROW = "{:<24} {:>7} {:>11} {:>9}  {:<15} {:>11} {:>7} {:>6}  {}"
 HEADER = ROW.format(
     "job", "audio", "CPU time", "real time", "baseline", "CPU time", "ratio", "target", ""
 )

@@ -18,4 +18,5 @@ def cases(full):
         arguments = *(resample(x, RATE_HZ, rate_hz) for x in (pair.speech, pair.noisy)), rate_hz
         peer = partial(pystoi.stoi, *arguments, extended=metric is estoi)
         job = metric.__name__ if rate_hz == RATE_HZ else f"{metric.__name__}, 48 kHz"
-        yield Case(job, duration_s, partial(metric, *arguments), "pystoi", peer, 15)
+        ours = partial(metric, *arguments)
+        yield Case(job, duration_s, ours, "pystoi", peer, 15, slow=duration_s == 600)
