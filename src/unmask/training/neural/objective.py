@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unmask.core.types import Array
 from unmask.filterbanks.stft import Stft
 from unmask.training.neural.pool import RATE_HZ
 
@@ -45,16 +46,17 @@ class TorchStft(nn.Module):
 
 
 class Loss(nn.Module):
-    """Compressed-magnitude error for quality, envelope correlation for intelligibility, and SNR."""
+    """Spectral error and disturbance for quality, correlation for intelligibility, and SNR."""
 
     bands: Tensor
+    barks: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.stft = TorchStft(Stft())
-        edges_hz = 150 * 2 ** ((np.arange(17) - 0.5) / 3)
-        band_of_bin = np.digitize(Stft().grid(RATE_HZ).centres_hz, edges_hz) - 1
-        self.register_buffer("bands", torch.tensor(band_of_bin[:, None] == np.arange(16)).float())
+        self.register_buffer("bands", _members(150 * 2 ** ((np.arange(17) - 0.5) / 3)))
+        barks = _members(600 * np.sinh(np.linspace(0.9, 19.7, 45) / 6))
+        self.register_buffer("barks", barks, persistent=False)
 
     def forward(self, clean: Tensor, noisy: Tensor, output: Tensor) -> Tensor:
         energy = clean.square().mean(1)
@@ -65,11 +67,33 @@ class Loss(nn.Module):
         error = compress(estimate) - compress(target)
         spectral = (error.square().mean((1, 2)) + 1e-4).sqrt()
         correlation = _envelope_correlation(target @ self.bands, estimate @ self.bands)
-        return (3 * spectral - correlation - 0.035 * snr_db).mean()
+        disturbance = _disturbance(target @ self.barks, estimate @ self.barks)
+        return (2.5 * spectral + 0.12 * disturbance - correlation - 0.05 * snr_db).mean()
 
     def _power(self, audio: Tensor) -> Tensor:
         spectra = self.stft(audio)
         return spectra.real.square() + spectra.imag.square()
+
+
+def _members(edges_hz: Array) -> Tensor:
+    """1 where a bin lies in a band, (bins, bands)."""
+    band_of_bin = np.digitize(Stft().grid(RATE_HZ).centres_hz, edges_hz) - 1
+    return torch.tensor(band_of_bin[:, None] == np.arange(len(edges_hz) - 1)).float()
+
+
+def _disturbance(target: Tensor, estimate: Tensor) -> Tensor:
+    """The audible error in loudness, on about the scale of PESQ, whose principles it follows.
+
+    Small errors are masked, added sound disturbs more than missing sound, and a syllable is as
+    bad as its worst moments.
+    """
+    wanted, found = (4.4 * torch.exp(0.23 * torch.log(x + 1e-5)) for x in (target, estimate))
+    audible = ((found - wanted).abs() - torch.minimum(found, wanted) / 4).relu()
+    added = ((estimate.detach() + 1e-5) / (target + 1e-5) - 2).clamp(0, 12)
+    overall = (audible.square().mean(2) + 1e-6).sqrt()
+    frames = 1.4 * torch.stack([overall, torch.tanh((audible * added).mean(2) / 2)])
+    syllables = ((frames**6).unfold(2, 20, 10).mean(3) + 1e-12) ** (1 / 3)
+    return syllables.mean(2).sqrt().sum(0)
 
 
 def compress(power: Tensor) -> Tensor:

@@ -23,6 +23,9 @@ BATCH_SHAPES = ((12, 2.56), (8, 3.84), (12, 2.56), (8, 3.84), (4, 7.68))
 STEM_S = 10.24
 NEW_STEMS_PER_STEP = 1.5
 STEMS_IN_USE = 160
+SNRS_DB = {"loud": (-7, 7), "mild": (5, 22), "faint": (20, 45), "none": (70, 120)}
+# Singing alone must be far more common than a siren or a cat alone, or it is taken for one.
+FOR_RARE_VOICES = {"loud": 32, "mild": 20, "faint": 26, "none": 22}
 
 
 @dataclass(frozen=True)
@@ -70,14 +73,10 @@ class Scenes:
         heard, wanted = talk.heard[piece], talk.wanted[piece]
         # Reverberation and treble are heard, and so learned, mostly in mild noise.
         has_treble = draw.rate_hz > RATE_HZ
-        loud = 20 if has_treble else 70 if talk.heard is talk.wanted else 30
-        kind = draw.pick({"loud": loud, "mild": 14, "faint": 9, "none": 4})
-        low_db, high_db = {"loud": (-7, 7), "mild": (5, 22), "faint": (20, 45), "none": (70, 120)}[
-            kind
-        ]
-        snr_db = draw.uniform(
-            *np.maximum((low_db, high_db), np.add((0, 6), background.least_snr_db))
-        )
+        loud = 20 if has_treble else 80 if talk.heard is talk.wanted else 25
+        shares = {"loud": loud, "mild": 15, "faint": 8, "none": 3}
+        kind = draw.pick(FOR_RARE_VOICES if talk.is_rare else shares)
+        snr_db = draw.uniform(*np.maximum(SNRS_DB[kind], np.add((0, 6), background.least_snr_db)))
         # A piece may fall in a pause of either stem, which must not be turned up to full level.
         noise = noise * (gain(-snr_db) * max(rms(wanted), 0.4) / max(rms(noise), 0.3))
         if is_plain:

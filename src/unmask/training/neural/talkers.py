@@ -22,6 +22,7 @@ class Talk:
 
     heard: Array
     wanted: Array
+    is_rare: bool = False
 
 
 def plain(material: Material, draw: Draw) -> Array:
@@ -46,7 +47,7 @@ def unusual(material: Material, draw: Draw) -> Array:
 
 def together(material: Material, draw: Draw) -> Array:
     """Nothing tells which of a few equal talkers is meant, so all are kept."""
-    count = round(draw.log_uniform(1.8, 5.8))
+    count = round(draw.log_uniform(2, 6.2))
     return np.sum([plain(material, draw) * gain(draw.uniform(-2, 2)) for _ in range(count)], 0)
 
 
@@ -59,18 +60,19 @@ excited, sung, held, whispered = map(
 )
 SHARES: dict[Source, float] = {
     ordinary: 73,
-    raised: 5,
-    excited: 4,
-    sung: 5,
-    held: 3,
+    raised: 4,
+    excited: 3.5,
+    sung: 6,
+    held: 2.5,
     whispered: 0.5,
-    unusual: 5,
+    unusual: 6,
     together: 4.5,
 }
 
 
 def talk(material: Material, draw: Draw) -> Talk:
-    speech = draw.pick(SHARES)(material, draw)
+    source = draw.pick(SHARES)
+    speech = source(material, draw)
     if draw.chance(0.2):
         speech = augment.fluctuate(speech, 0.7, 4, draw)
     if draw.chance(0.25):
@@ -80,7 +82,7 @@ def talk(material: Material, draw: Draw) -> Talk:
     if draw.chance(IN_A_ROOM):
         return in_a_room(speech, material, draw)
     speech = at_unit_rms(speech)
-    return Talk(speech, speech)
+    return Talk(speech, speech, source is not ordinary)
 
 
 def with_a_pause(speech: Array, draw: Draw) -> Array:

@@ -55,7 +55,8 @@ def clips(name: str, material: Material) -> Iterator[tuple[Array, Array]]:
     for index in range(size * CLIPS):
         heard = wanted = at_unit_rms(voice(material, draw)) * (name != "pause")
         if name == "room":
-            heard, wanted = vars(talkers.in_a_room(heard, material, draw)).values()
+            talk = talkers.in_a_room(heard, material, draw)
+            heard, wanted = talk.heard, talk.wanted
         level = gain(-snrs_db[index % len(snrs_db)])
         yield heard + at_unit_rms(noise(material, draw)) * level, wanted
 
