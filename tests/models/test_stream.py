@@ -235,14 +235,17 @@ def test_the_export_is_enough_to_port_the_model(cli, tmp_path, delay_ms):
     assert 0 < np.std(example["audio"] - example["prefiltered"]) < 0.01
     session = open_session(np.fromfile(tmp_path / "model.onnx", np.uint8))
     size, hop, window = settings["fft_size"], settings["hop"], settings["synthesis_window"]
-    audio, state = np.pad(example["prefiltered"], (size - hop, size)), example["state"]
+    audio = np.pad(example["prefiltered"], (size - hop, size))
+    state = {name: example[name] for name in settings["inputs"] if name != "spectra"}
     output, spectra = np.zeros(len(audio)), np.zeros_like(example["spectra"][:1])
     lowest, highest = 10 ** (-np.array(settings["pause_floor"]["falls_db"][::-1]) / 20)
     for frame, gains in enumerate(example["gains"]):
         spectrum = np.fft.rfft(audio[frame * hop :][:size] * settings["analysis_window"])
         spectra[0, 0, :257] = np.column_stack([spectrum.real, spectrum.imag]) / size
         np.testing.assert_allclose(spectra[0], example["spectra"][frame], atol=1e-7)
-        mask, state = session.run(None, {"spectra": spectra, "state": state})
+        names = ["mask", *(f"next_{name}" for name in state)]
+        mask, *parts = session.run(names, {"spectra": spectra} | state)
+        state = dict(zip(state, parts, strict=True))
         np.testing.assert_allclose(mask[0], example["mask"][frame], atol=1e-3)
         real, imaginary = mask[0, 0, :257].T
         assert lowest <= 1.001 * gains.min()

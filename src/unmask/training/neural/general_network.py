@@ -1,5 +1,7 @@
 """The network of the `general` model. It sees a whole window of frames, before and after."""
 
+from typing import ClassVar
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,14 +10,14 @@ from unmask.filterbanks.stft import Stft
 from unmask.training.neural import phase
 from unmask.training.neural.bands import (
     BANDS,
-    BINS,
     PATCH_BANDS,
     PATCHES,
     RESOLVED_BINS,
     Bands,
-    as_pairs,
     level_free,
+    odds,
     starting_at_zero,
+    without_treble,
 )
 from unmask.training.neural.precision import quick_products
 from unmask.training.neural.treble import Treble
@@ -99,11 +101,11 @@ class GeneralNetwork(nn.Module):
     """
 
     stfts = (Stft(treble=True),)
-    state_sizes = ()
+    state_shapes: ClassVar[dict[str, tuple[int, ...]]] = {}
 
     def __init__(self) -> None:
         super().__init__()
-        self.bands = Bands()
+        self.bands, self.filter = Bands(), phase.PhaseFilter()
         self.stem = nn.Conv2d(2 * PATCH_BANDS, WIDTH, 3, padding=1, bias=False)
         self.places = nn.Parameter(torch.zeros(1, 1, PATCHES * WIDTH))
         self.body = nn.Sequential(Local(1), Whole(2), Local(2), Local(1))
@@ -121,37 +123,40 @@ class GeneralNetwork(nn.Module):
 
     def mask(self, spectra: Tensor) -> Tensor:
         """Both are (examples, frames, rows, 2). The rows above 8 kHz may be left out."""
-        frames, rows = spectra.shape[1], int(spectra.shape[2])
+        frames = spectra.shape[1]
         spectra = functional.pad(spectra.transpose(2, 3), (0, 0, 0, 0, 0, frames % 2)).contiguous()
-        magnitudes = spectra.square().sum(2).sqrt()
-        loudness, sounding = self.bands.loudness(magnitudes[..., :BINS])
+        loudness, treble = without_treble(self.bands.loudness(spectra))
+        sounding = loudness.sum(-1, keepdim=True).sign()
         shape, contrast, level = level_free(loudness, _mean(loudness, sounding))
-        own = functional.pad(spectra[..., :RESOLVED_BINS], (0, 0, 0, 0, 1, 1))
-        ratios = phase.ratios(spectra, own[:, :-2], own[:, 2:])
+        own = spectra[..., :RESOLVED_BINS]
+        padded = functional.pad(own, (0, 0, 0, 0, 1, 1))
+        ratios = self.filter.ratios(spectra, own, padded[:, :-2], padded[:, 2:])
         with quick_products(spectra):
-            gains, weights = self._decide(shape, contrast, ratios)
-        real, imaginary = phase.corrected(self.bands.for_bins(gains), ratios, weights)
-        if rows > BINS:
-            treble, top_gain = magnitudes[..., BINS:].sqrt(), Treble.top_gain(gains)
-            noise = _mean(treble, Treble.quietness(top_gain) * sounding)
-            inputs = [x.transpose(0, 1) for x in (treble, noise, level, shape, gains, top_gain)]
-            above = self.treble(*inputs[:3], inputs[3:5], inputs[5])[0].transpose(0, 1)
-            real = torch.cat([real, above], -1)
-        return as_pairs(real, imaginary)[:, :frames]
+            gains, correction = self._decide(shape, contrast, ratios)
+        if int(treble.shape[2]):
+            treble = self._treble_gains(treble / level, shape, gains, sounding)
+        return self.bands.mask(gains, correction, treble)[:, :frames]
 
-    def _decide(self, shape: Tensor, contrast: Tensor, ratios: Tensor) -> tuple[Tensor, Tensor]:
-        """Each band's gain, and the weights of the complex filter."""
+    def _treble_gains(
+        self, loudness: Tensor, shape: Tensor, gains: Tensor, sounding: Tensor
+    ) -> Tensor:
+        """The treble is compared with its mean over the frames that have little speech."""
+        top_gain = Treble.top_gain(gains)
+        noise = _mean(loudness, (1.05 - top_gain).square() * sounding)
+        own = torch.log(loudness + 0.01)
+        contrast = 3 * (own - torch.log(noise + 0.01))
+        inputs = [x.transpose(0, 1) for x in (own, contrast, shape, gains, top_gain)]
+        return self.treble(*inputs[:2], inputs[2:4], inputs[4])[0].transpose(0, 1)
 
-        def odds(head: nn.Linear, patches: Tensor) -> Tensor:
-            """A band's contrast counts with an estimated threshold and slope."""
-            threshold, slope = head(patches).float().split(PATCH_BANDS, -1)
-            return threshold.flatten(2) + slope.flatten(2) * contrast
-
+    def _decide(
+        self, shape: Tensor, contrast: Tensor, ratios: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Each band's gain, and the complex filter's correction."""
         inputs = torch.stack([shape, contrast], -1).flatten(2)
         patches = self.stem(_as_patches(inputs))
         kind = patches.dtype
         patches = _width_last(self.body((patches + _as_patches(self.places).to(kind)).relu_()))
-        coarse = odds(self.head, patches.relu()) + self.offsets
+        coarse = odds(self.head(patches.relu()), contrast) + self.offsets
 
         seen = (shape, contrast, 2 * coarse.detach().sigmoid() - 1)
         inputs = torch.cat([patches, *(_by_patch(x).to(kind) for x in seen)], -1)
@@ -160,8 +165,8 @@ class GeneralNetwork(nn.Module):
         )
         patches = self.fine_stem(inputs) + phases + self.fine_places.to(kind)
         patches = _width_last(self.fine_body(_width_first(patches)))
-        weights = self.phase_head(patches[:, :, : phase.RESOLVED_PATCHES])
-        return (coarse + odds(self.fine_head, patches)).sigmoid(), weights
+        gains = (coarse + odds(self.fine_head(patches), contrast)).sigmoid()
+        return gains, self.filter.correction(self.phase_head, patches, ratios)
 
     def forward(self, spectra: Tensor) -> Tensor:
         """(frames, examples, rows, 2), as the ONNX graph has them."""

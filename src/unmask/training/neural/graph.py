@@ -17,9 +17,8 @@ from unmask.training.neural.bands import ROWS
 
 def to_graph(network: Any) -> Array:
     """The graph's constants keep the weights' names and layouts, so training can resume from it."""
-    inputs = {"spectra": torch.rand(8, 1, ROWS, 2)}
-    if state_size := sum(network.state_sizes):
-        inputs["state"] = torch.zeros(1, 1, state_size)
+    state = {name: torch.zeros(1, *shape) for name, shape in network.state_shapes.items()}
+    inputs = {"spectra": torch.rand(8, 1, ROWS, 2)} | state
     file = io.BytesIO()
     # The tracing exporter is deprecated, but it maps LSTMs of any length to ONNX's own operator.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -31,7 +30,7 @@ def to_graph(network: Any) -> Array:
             do_constant_folding=False,
             opset_version=17,
             input_names=list(inputs),
-            output_names=["mask", "next_state"][: len(inputs)],
+            output_names=["mask", *(f"next_{name}" for name in state)],
             dynamic_axes={name: {0: "frames"} for name in ("spectra", "mask")},
         )
     return np.frombuffer(file.getvalue(), np.uint8)

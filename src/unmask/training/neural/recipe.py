@@ -114,7 +114,7 @@ def train_network(
                 floor=0.0,
                 criterion_db=0.0,
                 training=record | done,
-                prefilter=ToneRemover(causal=bool(network.state_sizes)),
+                prefilter=ToneRemover(causal=bool(network.state_shapes)),
                 steady_pauses=True,
             )
 

@@ -5,6 +5,7 @@ All bands share their weights, so what is learned up to 16 kHz also serves above
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from unmask.filterbanks.stft import TREBLE_BANDS
 from unmask.training.neural.bands import BANDS, starting_at_zero
@@ -29,30 +30,25 @@ class Treble(nn.Module):
     def top_gain(gains: Tensor) -> Tensor:
         return gains[..., -TOP_BANDS:].mean(-1, keepdim=True)
 
-    @staticmethod
-    def quietness(top_gain: Tensor) -> Tensor:
-        """Each frame's weight in the mean that stands for the noise."""
-        return (1.05 - top_gain).square()
-
     def forward(
         self,
-        loudness: Tensor,
-        noise: Tensor,
-        level: Tensor,
+        shape: Tensor,
+        contrast: Tensor,
         below: list[Tensor],
         top_gain: Tensor,
         memory: tuple[Tensor, Tensor] | None = None,
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-        """`below` has the main network's input shape and its gains, and `level` its level."""
-        least = 0.01 * level
-        shape = torch.log(loudness + least)
-        contrast = 3 * (shape - torch.log(noise + least))
-        own = torch.stack([shape - level.log(), contrast], -1)
-        context = self.context(torch.cat([*below, contrast[..., :COMMON_BANDS]], -1))
-        bands = (self.own(own) + context[:, :, None]).relu().flatten(1, 2)
+        """The first two are the treble's own. `below` has the main network's shape and gains."""
+        frames, examples = shape.shape[:2]
+        own = torch.cat([shape, contrast], -1).reshape(-1, 2, TREBLE_BANDS).transpose(1, 2)
+        seen = torch.cat([*below, contrast[..., :COMMON_BANDS]], -1).flatten(0, 1)
+        context = functional.linear(seen, self.context.weight, self.own.bias)
+        bands = (
+            (functional.linear(own, self.own.weight) + context[:, None])
+            .relu()
+            .reshape(frames, -1, WIDTH)
+        )
         recalled, memory = self.lstm(bands, memory)
-        change = self.head(self.refine(torch.cat([bands, recalled], -1)).relu())
+        change = self.head(self.refine(torch.cat([bands, recalled], -1).flatten(0, 1)).relu())
         odds = (top_gain + 0.01) / (1.01 - top_gain)
-        return (
-            odds.log() + 4 * change.reshape(change.shape[0], -1, TREBLE_BANDS)
-        ).sigmoid(), memory
+        return (odds.log() + 4 * change.reshape(frames, examples, -1)).sigmoid(), memory
