@@ -22,8 +22,9 @@ from unmask.core.types import Array
 from unmask.training.neural.optimiser import optimisers
 
 WARM_UP_STEPS = 60
+SETTLING_STEPS = 6000
 DECAY_SHARE = 0.35
-MOST_AVERAGED_STEPS = 1000
+MOST_AVERAGED_STEPS = 1500
 CHECKPOINT_S = 60
 VALIDATION_S = 900
 TICKS = 100
@@ -34,19 +35,22 @@ Scores = dict[str, dict[str, float]]
 class Schedule:
     """Training lasts `steps` if they are given, which is repeatable, and otherwise `minutes`.
 
-    The rate is constant until the last part, so the length may change while a run is under way.
+    The rate falls with the square root of the steps, among which `earlier_steps` count. Only its
+    last fall to zero depends on the length, so that may change while a run is under way.
     """
 
     minutes: float
     steps: int | None
     learning_rate: float
+    earlier_steps: int = 0
 
     def share_done(self, steps: int, seconds: float) -> float:
         return steps / self.steps if self.steps else seconds / 60 / self.minutes
 
     def rate(self, steps: int, seconds: float) -> float:
         remaining = (1 - self.share_done(steps, seconds)) / DECAY_SHARE
-        return self.learning_rate * min((steps + 1) / WARM_UP_STEPS, 1, remaining + 0.01)
+        settled = self.learning_rate / math.sqrt(1 + (self.earlier_steps + steps) / SETTLING_STEPS)
+        return settled * min((steps + 1) / WARM_UP_STEPS, 1, remaining + 0.01)
 
 
 class Trainer:

@@ -84,8 +84,10 @@ def train_network(
         inherited = parent.training
     adapting = settings.start_from is not None and not (settings.carry_on or settings.treble)
     minutes, rate = ADAPTATION if adapting else TREBLE if settings.treble else WHOLE
-    schedule = Schedule(settings.minutes or minutes, settings.steps, rate)
     earlier_steps = inherited.get("total_steps", 0)
+    schedule = Schedule(
+        settings.minutes or minutes, settings.steps, rate, earlier_steps * settings.carry_on
+    )
     with ExitStack() as stack:
         folder = Path(settings.checkpoints or stack.enter_context(TemporaryDirectory()))
         material, unheard = load_material(
