@@ -13,6 +13,7 @@ from unmask.training.neural.bands import (
     PATCH_BANDS,
     PATCHES,
     RESOLVED_BINS,
+    ROWS,
     Bands,
     level_free,
     odds,
@@ -169,8 +170,8 @@ class GeneralNetwork(nn.Module):
         return gains, self.filter.correction(self.phase_head, patches, ratios)
 
     def forward(self, spectra: Tensor) -> Tensor:
-        """(frames, examples, rows, 2), as the ONNX graph has them."""
-        return self.mask(spectra.transpose(0, 1)).transpose(0, 1)
+        """One example, (frames, 1, rows, 2), as the ONNX graph has it."""
+        return self.mask(spectra.reshape(1, -1, ROWS, 2)).reshape(-1, 1, ROWS, 2)
 
 
 def _mean(x: Tensor, weights: Tensor) -> Tensor:
