@@ -53,7 +53,7 @@ class _Runner:
     def process(self, block: Array) -> Array:
         network, rows = self._network, len(block)
         self._rows = rows
-        if block.shape[1] == 1 and block.dtype == self._mask.dtype and block.any():
+        if block.shape[1] == 1 and block.dtype == self._mask.dtype and np.count_nonzero(block):
             self._features[:rows] = block
             self._run_one_frame()
             self._state[:] = self._next_state

@@ -73,9 +73,9 @@ class _Runner:
     def process(self, block: Array) -> Array:
         self._waiting = join(self._waiting, block) if self._waiting.size else block
         while self._waiting.shape[1] - self._past > self._size:
-            self._waiting = self._waiting[:, self._past :]
-            self._begun.append(self._begin(self._waiting[:, : self._size]))
-            self._past = self._size - self._overlap
+            end, half = self._past + self._size, self._size // 2
+            self._begun.append(self._begin(self._waiting[:, self._past : end]))
+            self._waiting, self._past = self._waiting[:, end - half :], half - self._overlap
         return join(block[:, :0], *self._finish(len(self._begun) - self._most_begun))
 
     def flush(self) -> Array:
@@ -91,7 +91,7 @@ class _Runner:
         for _ in range(count):
             mask = self._faded_in(self._begun.popleft()())
             masks.append(mask[:, : -self._overlap])
-            self._unfaded = mask[:, -self._overlap :]
+            self._unfaded = mask[:, -self._overlap :].copy()
         return masks
 
     def _faded_in(self, mask: Array) -> Array:

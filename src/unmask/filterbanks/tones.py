@@ -75,6 +75,7 @@ class _Windowed:
 
     def flush(self) -> Array:
         waiting, fresh = join(*self._blocks), self._samples - self._past
+        self._blocks.clear()
         tones = self._tones(waiting[-self._size :])
         tones = self._faded_in(None if tones is None else tones[len(tones) - fresh :], fresh)
         return _without(waiting[self._past :], tones)

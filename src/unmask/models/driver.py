@@ -106,20 +106,26 @@ class Masking:
         """Pass a whole recording through."""
         for block in blocks:
             yield from self.feed(block)
-        yield from self.feed(self._nothing, last=True)
+        yield from self.finish()
 
-    def feed(self, block: Array, last: bool = False) -> Iterator[Array]:
+    def feed(self, block: Array) -> Iterator[Array]:
         """Take the next block, and give the audio that is now final."""
-        if not (prefilter := self._prefilter):
-            return self._masked(block, last)
-        block = run_whole(prefilter, block) if last else prefilter.process(block)
-        if last or block.shape[1] > BLOCK:
-            pieces: Iterator[Array] = chain(
-                *map(self._masked, blocks_of(block)()), self._masked(self._nothing, last)
-            )
-        else:
-            pieces = self._masked(block)
-        return map(prefilter.limited, pieces) if self._floor else pieces
+        block = self._prefilter.process(block) if self._prefilter else block
+        return self._limited(self._in_blocks(block))
+
+    def finish(self) -> Iterator[Array]:
+        """Give the rest of the audio."""
+        if self._prefilter:
+            yield from self._limited(self._in_blocks(self._prefilter.flush()))
+        yield from self._limited(self._masked(self._nothing, last=True))
+
+    def _limited(self, pieces: Iterator[Array]) -> Iterator[Array]:
+        return map(self._prefilter.limited, pieces) if self._prefilter and self._floor else pieces
+
+    def _in_blocks(self, audio: Array) -> Iterator[Array]:
+        if audio.shape[1] <= BLOCK:
+            return self._masked(audio)
+        return chain.from_iterable(map(self._masked, blocks_of(audio)()))
 
     def _masked(self, block: Array, last: bool = False) -> Iterator[Array]:
         """Many seconds of mask may come at once. Rebuilding them in blocks bounds the memory."""

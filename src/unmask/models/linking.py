@@ -48,7 +48,8 @@ class Linker:
         frames = masks.shape[2]
         whole = frames - frames % self._segment
         ends = [*range(0, whole, 1024 * self._segment), whole, *[frames] * last]
-        self._waiting = [x[..., ends[-1] :] for x in (levels, masks)] if ends[-1] < frames else []
+        rest = (levels, masks) if ends[-1] < frames else ()
+        self._waiting = [x[..., ends[-1] :].copy() for x in rest]
         parts = [
             self._linked(levels[..., a:b], masks[..., a:b]) for a, b in pairwise(ends) if a < b
         ]
@@ -69,12 +70,10 @@ class Linker:
 
     def _decide(self, levels: Array, gains: Array, size: int) -> Array:
         """For each segment, which pairs of channels hear the same speech."""
-        channels = len(levels)
-        heard, kept = (
-            x.transpose(2, 1, 0).reshape(-1, size * x.shape[1], channels).astype(float)
-            for x in (levels, levels * gains)
-        )
-        new = np.concatenate([kept.mT @ kept, np.square(heard).sum(1)[..., None]], 2)
+        heard = np.ascontiguousarray(levels.transpose(2, 0, 1))
+        kept = heard * gains.transpose(2, 0, 1)
+        new = np.concatenate([kept @ kept.mT, np.vecdot(heard, heard)[..., None]], 2, dtype=float)
+        new = new.reshape(-1, size, *new.shape[1:]).sum(1)
         growth = np.exp(min(self._forgetting, 0.5) * np.arange(1, len(new) + 1))[:, None, None]
         evidence = (self._evidence + (new * growth).cumsum(0)) / growth
         self._evidence, sound = evidence[-1], evidence[..., -1:]
@@ -93,13 +92,17 @@ def _weights(levels: Array, masks: Array) -> Array:
 
     Digital silence has no say, whatever gains an estimator gives it.
     """
-    gains = masks.real.clip(0, 1)
-    weights = np.square(gains / (1.01 - gains)) + np.float32(1e-20)
-    return weights * levels.any(1, keepdims=True) + np.float32(1e-30)
+    weights = masks.real.clip(0, 1)
+    weights /= 1.01 - weights
+    weights *= weights
+    weights += 1e-20
+    weights *= levels.any(1, keepdims=True)
+    weights += 1e-30
+    return weights
 
 
 def _shared(levels: Array, masks: Array) -> Array:
     weights = _weights(levels, masks)
     # Taken from the first mask, so that equal masks stay exactly as they are.
-    change = (weights * (masks - masks[0])).sum(0) / weights.sum(0)
-    return np.broadcast_to(masks[0] + change, masks.shape)
+    change = sum(weights[other] * (masks[other] - masks[0]) for other in range(1, len(masks)))
+    return np.broadcast_to(masks[0] + change / weights.sum(0), masks.shape)

@@ -55,24 +55,27 @@ class Masker:
     def process(self, block: Array) -> Array:
         if len(self._channels) == 1:
             return self._channels[0].process(block)
-        return self._linked(
-            [one.process(x[None]) for one, x in zip(self._channels, block, strict=True)]
-        )
+        each = zip(self._channels, block, strict=True)
+        return self.linker.process(*self._aligned([one.process(x[None]) for one, x in each]))
 
     def flush(self) -> Array:
-        masks = [one.flush() for one in self._channels]
-        return masks[0] if len(masks) == 1 else self._linked(masks, last=True)
+        if len(self._channels) == 1:
+            return self._channels[0].flush()
+        levels, masks = self._aligned([one.flush() for one in self._channels])
+        return self.linker.process(levels, masks, last=True)
 
-    def _linked(self, masks: list[Array], last: bool = False) -> Array:
-        """An estimator may hold back more of one channel, as log-MMSE does where sound begins."""
+    def _aligned(self, masks: list[Array]) -> tuple[Array, Array]:
+        """All channels' levels and masks, for the frames that they all have.
+
+        An estimator may hold back more of one channel, as log-MMSE does where sound begins.
+        """
         parts = [*(one.levels() for one in self._channels), *masks]
         if self._ahead:
             parts, self._ahead = list(map(join, self._ahead, parts)), []
         if len(counts := {part.shape[1] for part in parts}) > 1:
             self._ahead = [part[:, min(counts) :] for part in parts]
             parts = [part[:, : min(counts)] for part in parts]
-        levels, gains = np.array(parts[: len(masks)]), np.array(parts[len(masks) :])
-        return self.linker.process(levels, gains, last)
+        return np.array(parts[: len(masks)]), np.array(parts[len(masks) :])
 
 
 def _one_channel(replay: Replay, index: int) -> Iterator[Array]:

@@ -107,14 +107,13 @@ class Stream:
     def flush(self) -> Array:
         """The last `latency_samples` samples. The stream then starts afresh."""
         self._advance()
-        rest = join(self._ready, *self._masking.feed(self._ready[:, :0], last=True))
+        rest = join(self._ready, *self._masking.finish())
         flat = self._flat
         self.reset()
         return rest[0] if flat else rest
 
     def _advance(self) -> None:
-        held, self._held, ready = self._held, [], [self._ready]
-        audio = held[0] if len(held) == 1 else join(self._ready[:, :0], *held)
-        for start in range(0, audio.shape[1], driver.BLOCK):
-            ready += self._masking.feed(audio[:, start : start + driver.BLOCK])
-        self._ready = np.concatenate(ready, axis=1)
+        if held := self._held:
+            self._held = []
+            audio = held[0] if len(held) == 1 else join(*held)
+            self._ready = np.concatenate((self._ready, *self._masking.feed(audio)), axis=1)
