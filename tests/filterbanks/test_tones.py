@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from levels import at_level, level_db
 
 from unmask.audio.resampling import resample
 from unmask.demo.material import sentences
@@ -18,14 +19,6 @@ def speech():
     """20 s at -28 dBFS, with a breath between the sentences."""
     parts = [np.pad(one.samples, (0, 4000)) for one in sentences("train")[:6]]
     return at_level(join(*parts)[: 20 * RATE_HZ], -28)
-
-
-def level_db(x):
-    return 10 * np.log10(np.mean(np.square(x, dtype=float)) + 1e-30)
-
-
-def at_level(x, decibels):
-    return (x * 10 ** ((decibels - level_db(x)) / 20)).astype(np.float32)
 
 
 def comb(samples, pitch_hz, harmonics, drift_hz=0.0, rate_hz=RATE_HZ):

@@ -47,7 +47,7 @@ def test_one_run_gives_the_audio_and_the_mask_of_two(source, rate_hz):
     np.testing.assert_allclose(mask, unmask.estimate_mask(x, rate_hz, model), atol=1e-5)
 
 
-def level_db(x, rate_hz, low_hz, high_hz):
+def band_level_db(x, rate_hz, low_hz, high_hz):
     hz = np.fft.rfftfreq(len(x), 1 / rate_hz)
     return 10 * np.log10(np.sum(np.abs(np.fft.rfft(x)[(hz > low_hz) & (hz < high_hz)]) ** 2))
 
@@ -126,7 +126,7 @@ def test_a_mask_lands_on_its_own_bands_and_times(how):
     y = unmask.apply_mask(HISS, 16000, mask, GammatoneSynthesis() if how == "given" else None, 0)
     assert np.abs(y[:23000]).max() < 1e-3 < np.abs(y[24000:24200]).max()
     gains_db = [
-        level_db(y[25000:], 16000, *band) - level_db(HISS[25000:], 16000, *band)
+        band_level_db(y[25000:], 16000, *band) - band_level_db(HISS[25000:], 16000, *band)
         for band in ((300, 550), (1100, 1600), (2700, 5000))
     ]
     assert max(gains_db[::2]) < -20 and abs(gains_db[1]) < 1

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from levels import at_level, level_db
 from scipy import signal
 
 import unmask
@@ -13,14 +14,6 @@ from unmask.stages import join
 
 RATE_HZ = 16000
 models = pytest.mark.parametrize("model", ["general", "live"])
-
-
-def level_db(x):
-    return 10 * np.log10(np.mean(np.square(x, dtype=float)) + 1e-30)
-
-
-def at_level(x, decibels):
-    return (x * 10 ** ((decibels - level_db(x)) / 20)).astype(np.float32)
 
 
 def noise(samples, decibels, seed=0):
