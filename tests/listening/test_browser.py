@@ -266,6 +266,26 @@ def test_an_adaptive_test_with_two_listeners_a_restart_and_an_experimenter(page,
     assert page.run("return document.querySelectorAll('polyline').length") == 4
 
 
+@pytest.mark.parametrize("keys", [ENTER, "x"])
+def test_the_next_person_cannot_go_on_from_an_answer_that_was_left(
+    page, small_set, serving, sit, keys
+):
+    sit(small_set, "p1", [""] * len(StimulusSet(small_set).practice))
+    with serving(small_set) as server:
+        page.driver.get(server.url)
+        page.enter("p1", is_new=False)
+        page.hear("Sentence 1 of 4")
+        page.press("mine")
+        page.run("const now = Date.now; Date.now = () => now() + 11 * 60_000")
+        page.press(keys)
+        page.expect("Your listener code", "After a break")
+        page.enter("p1", is_new=False)
+        page.expect(ANSWER_BOX, "Sentence 1 of 4")
+        page.press(ENTER)
+        page.expect("Play", "Sentence 2 of 4")
+    assert answers(small_set) == [("p1", "mine", False)]
+
+
 @pytest.mark.parametrize("kind", ["small_set", "adaptive_set"])
 def test_haste_a_slow_server_and_a_failing_device_lose_nothing(request, page, serving, sit, kind):
     from selenium.webdriver import ActionChains

@@ -17,6 +17,7 @@ const ask = (path, values) => request(path, { listener: seat.listener, sitting: 
 const act = (action, saying) => attempt(action, { saying, recover });
 
 async function update(path, values) {
+  checkNotAway();
   state = await ask(path, values);
   sessionStorage.setItem("seat", JSON.stringify(Object.assign(seat, { active: Date.now() })));
   return show;
@@ -42,8 +43,10 @@ function holdCode() {
   });
 }
 
+const isAway = () => Date.now() - seat.active > AWAY_MS;
+
 function checkNotAway() {
-  if (Date.now() - seat.active > AWAY_MS) throw unseated("After a break, please enter your code again. Your answers are saved.");
+  if (isAway()) throw unseated("After a break, please enter your code again. Your answers are saved.");
 }
 
 function leave() {
@@ -131,7 +134,6 @@ onSubmit("level", () => act(() => {
 }));
 
 $("play").addEventListener("click", () => act(async (stopWaiting) => {
-  checkNotAway();
   await sound.openDevice();
   const { trial } = state;
   // The sound is kept in case the reply to "/play" is lost, when the server would not give it again.
@@ -158,7 +160,9 @@ document.addEventListener("keydown", ({ key, ctrlKey, metaKey, altKey }) => {
   if (draft && isText && !$("trial").hidden) $("answer").focus();
 });
 
-$("answer").addEventListener("input", () => draft && keepDraft({ text: $("answer").value }));
+$("answer").addEventListener("input", () => {
+  if (draft) isAway() ? act(checkNotAway) : keepDraft({ text: $("answer").value });
+});
 addEventListener("pagehide", sendDraft);
 
 onSubmit("trial", () => draft && act(async () => {
@@ -183,7 +187,6 @@ view("enter", "code");
 if (seat) {
   $("enter").hidden = true;
   attempt(async () => {
-    checkNotAway();
     await holdCode();
     return update("/state");
   }, { recover: async () => leave });
