@@ -309,6 +309,18 @@ def test_overwriting_keeps_typed_transcripts_or_is_refused(corpus, tmp_path):
     assert [texts[one.file] for one in first.plan.sentences] == ["Café one", "Two"]
 
 
+def test_a_transcript_that_starts_like_a_formula_does_not_count_as_typed(corpus, tmp_path):
+    speech = sorted((corpus / "speech").rglob("*.wav"))[:2]
+    for sentences in 2, 1:
+        made = unmask.make_stimuli(
+            *(speech, corpus / "steady.wav", tmp_path),
+            transcripts=["- Yes, he said", "- No, she said"],
+            design=Design([0], ["unprocessed"], sentences, practice=0),
+            overwrite=True,
+        )
+    assert len(made.answer_key()) == 1
+
+
 def test_a_set_in_use_is_not_replaced_or_served_twice(make, small_set, serving):
     with serving(small_set):
         with pytest.raises(UnmaskError, match="another run"):

@@ -22,8 +22,8 @@ def write_csv(path: PathLike, rows: Iterable[Mapping[str, object]]) -> None:
     columns = list(dict.fromkeys(column for row in table for column in row))
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in table)
+    writer.writerow(map(as_cell, columns))
+    writer.writerows([as_cell(row.get(column)) for column in columns] for row in table)
     # Without the mark, Excel reads and saves the file in a legacy code page.
     encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"
     with atomic_path(path) as partial:
@@ -39,7 +39,7 @@ def to_pandas(rows: Iterable[Mapping[str, object]]) -> Any:
     return pandas.DataFrame(list(rows))
 
 
-def _cell(value: object) -> str:
+def as_cell(value: object) -> str:
     if value is None:
         return ""
     text = str(value)

@@ -12,7 +12,7 @@ from pathlib import Path
 from unmask.core.errors import UnmaskError, warn
 from unmask.core.files import read_text
 from unmask.core.output_folder import OutputFolder, output_folder
-from unmask.core.tables import write_csv
+from unmask.core.tables import as_cell, write_csv
 from unmask.listening import stimulus_set as layout
 from unmask.listening.making.recipes import model_file
 from unmask.listening.plan import SETTINGS_FILE, Item, Plan, load_plan
@@ -75,13 +75,16 @@ def stage_transcripts(plan: Plan, output: OutputFolder, corrected: Path | None =
     table, staged = (place / layout.TRANSCRIPTS_FILE for place in (output.path, output.stage))
     earlier = (load_plan(output.path) if (output.path / SETTINGS_FILE).exists() else plan).sentences
     typed: dict[str, str] = {}
-    if table.is_file() and [*csv.reader((text := read_text(table)).splitlines())] != _rows(earlier):
+    written = [[*map(as_cell, row)] for row in _rows(earlier)]
+    if table.is_file() and [*csv.reader((text := read_text(table)).splitlines())] != written:
         if [*map(_as_keyed, earlier)] == [*map(_as_keyed, plan.sentences)]:
             warn(f"{table} has been edited, and is kept as it is")
             return
         found = find_transcripts([Path(item.name) for item in earlier], table)
         texts = ((item, found.get(Path(item.name), "")) for item in earlier)
-        typed = {_sound(item): new for item, new in texts if new not in ("", item.transcript)}
+        typed = {
+            _sound(item): new for item, new in texts if new not in ("", as_cell(item.transcript))
+        }
         known = (cell for row in _rows(earlier, typed) for cell in row)
         other_text = Counter(words(text)) - Counter(words(" ".join(known)))
         if other_text or typed.keys() - {*map(_sound, plan.sentences)}:
