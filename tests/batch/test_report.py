@@ -153,3 +153,17 @@ def test_the_players_switch_at_one_position_and_names_stay_text(record, tmp_path
         rows[1].click()
         until(lambda: len(driver.find_elements("tag name", "canvas")) == 8)
         assert not driver.get_log("browser")
+
+
+def test_a_deleted_recording_leaves_no_excerpt_but_keeps_edited_labels(record):
+    for name in "kept", "secret", "noted":
+        whistled(f"in/{name}.wav", 2, [(0, 1, 0.1)])
+    kept, noted, _ = enhance_files("in", "out", LOW_PASS, report=True)
+    enhance_files("in/kept.wav", "out", LOW_PASS, report=True)
+    assert len(list(Path("out/report_files/data").iterdir())) == 3
+    noted.labels.write_text("0\t1\tmine")
+    for path in *Path().glob("*/secret.wav"), noted.input, noted.output:
+        path.unlink()
+    enhance_files("in", "out", LOW_PASS, report=True)
+    assert len(list(Path("out/report_files/data").iterdir())) == 1
+    assert set(kept.labels.parent.iterdir()) == {kept.labels, noted.labels}

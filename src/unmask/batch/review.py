@@ -55,6 +55,7 @@ class Review:
         script = self._script(task)
         summary = {
             "origin": origin,
+            "output": self._name(task.output),
             "title": task.tracks[0].header.tags.get("title", "")[:200],
             "removed_db": max((moment[2] for moment in moments), default=None),
             "labels": self._write_labels(task, text, _last_line(script)),
@@ -99,6 +100,21 @@ class Review:
         rows.sort(key=_urgency)
         others = [result for result in results if not result.output]
         write_page(self._page, "cleaning.html", rows=rows, others=others, range_db=RANGE_DB)
+        self._forget_deleted({f"{row['key']}.js" for row in rows})
+
+    def _forget_deleted(self, shown: set[str]) -> None:
+        """No excerpt of a recording stays behind once its cleaned file has been taken away."""
+        for script in self._folder.glob(f"data/{'[0-9a-f]' * 16}.js"):
+            summary = {} if script.name in shown else _last_line(script)
+            if "output" in summary and not (self._page.parent / summary["output"]).exists():
+                labels = self._folder / summary["labels"]
+                if labels.is_file() and self._is_ours(labels, summary["label_text"]):
+                    labels.unlink()
+                script.unlink()
+
+    def _is_ours(self, labels: Path, written: str | None) -> bool:
+        is_unchanged = labels.read_bytes().decode(errors="replace") == written
+        return is_unchanged and not self._plan.is_protected(labels)
 
     def _write_labels(self, task: Task, text: str, earlier: Row) -> str:
         """Under the first name that holds nothing of the user's, who may have edited one."""
@@ -107,11 +123,9 @@ class Review:
             if len(os.fsencode(Path(name).name)) > 255:
                 name = f"labels/{self._script(task).stem}-{number}.txt"
             path = self._folder / name
-            if not path.exists():
+            if not path.exists() or self._is_ours(path, earlier.get("label_text")):
                 break
-            found = path.read_bytes().decode(errors="replace")
-            is_ours = found == earlier.get("label_text") and not self._plan.is_protected(path)
-            if found == text or is_ours:
+            if path.read_bytes() == text.encode():
                 break
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
