@@ -12,7 +12,9 @@ from probing import HALF, MARKS_S, chapters, examine, ff, marks, of_type
 from scipy.signal import correlate
 
 from unmask import enhance_files
-from unmask.audio.reading import AudioFile, read
+from unmask.audio.reading import MEDIA_SUFFIXES, AudioFile, find_audio, read
+from unmask.audio.targets import CONTAINERS, FORMATS
+from unmask.core.errors import UnmaskWarning
 
 VIDEO = "-f lavfi -i testsrc=d=4:s=64x48:r=25"
 H264 = "-c:v libx264 -preset veryfast -pix_fmt yuv420p"
@@ -40,6 +42,7 @@ SAME = {
     "-tag:v hvc1 -movflags use_metadata_tags -metadata com.apple.quicktime.make=Apple",
     "two.mka": "-i s.wav -i s.wav -map 0 -map 1 -c:a flac -ar:a:1 16000",
     "two.ogg": "-i s.wav -i s.wav -map 0 -map 1 -c:a libopus",
+    "camcorder.MTS": f"{VIDEO} -i s.wav {H264} -ac 2 -c:a pcm_bluray -mpegts_m2ts_mode 1",
     "old.avi": f"{VIDEO} -i s.wav -c:a libmp3lame",
     "old.mpg": f"{VIDEO} -i s.wav",
     "old.flv": f"{VIDEO} -i s.wav {H264} -c:a aac",
@@ -227,6 +230,7 @@ def test_a_folder_keeps_videos_and_tracks_and_names_what_it_passes_over(cli):
     ff(f"{VIDEO} -i s.wav {H264} -c:a libopus -f matroska in/browser.webm")
     for name in "memo.dss", ".hidden.wav", "._late.mp4", "take.001":
         Path("in", name).write_bytes(Path("s.wav").read_bytes())
+    ff(f"{SAME['old.mpg']} -f vob in/camera.MOD"), ff("-i s.wav -f mpegts in/television.rec")
     Path("in/notes.txt").write_text("notes"), Path("in/code.ts").write_text("let a = 1")
     run = cli("enhance", "in", "-o", "out", "--json", "--model", "logmmse")
     assert {path.name for path in Path("out").glob("[!.]*")} == {
@@ -234,8 +238,15 @@ def test_a_folder_keeps_videos_and_tracks_and_names_what_it_passes_over(cli):
     }
     report = json.loads(run.stdout)
     passed = {Path(one["input"]).name for one in report["files"] if one["status"] == "passed_over"}
-    assert passed == {"mute.mp4", "memo.dss", ".hidden.wav", "take.001"}
-    assert (run.returncode, report["cleaned"], report["passed_over"]) == (0, 7, 4)
+    assert passed == {
+        "mute.mp4",
+        "memo.dss",
+        ".hidden.wav",
+        "take.001",
+        "camera.MOD",
+        "television.rec",
+    }
+    assert (run.returncode, report["cleaned"], report["passed_over"]) == (0, 7, 6)
     assert all(name in run.stderr for name in passed) and "warning" not in run.stderr
 
 
@@ -371,6 +382,30 @@ def test_joined_mp3s_get_the_higher_rate_and_channel_count(order):
     assert np.abs(x[:, : 3 * rate_hz]).max() > 0.12 < np.abs(x[:, 3 * rate_hz :]).max()
 
 
-def test_standard_output_is_refused(cli):
-    run = cli("enhance", "s.wav", "-o", "-")
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("trim", ["-ss 0.34 -i whole.mp4", "-i whole.mp4 -ss 0.34"])
+def test_the_residual_of_a_trimmed_video_is_lined_up(name, trim):
+    ff(f"{VIDEO} -i s.wav {H264} -g 5 whole.mp4"), ff(f"{trim} -c copy {name}")
+    (result,) = enhance_files(name, "b.mp4", HALF, residual=True)
+    x = read(name)[0][0]
+    assert correlate(x - read(result.residual)[0][0], x).argmax() == len(x) - 1
+
+
+def test_a_track_without_a_sample_does_not_stop_the_others():
+    ff(f"{VIDEO} -i s.wav -map 0 -map 1 -map 1 {H264} -filter:a:1 atrim=end=0 -c:a libopus a.mkv")
+    (result,) = enhance_files("a.mkv", "b.mkv", HALF, residual=True, report=True)
+    assert [round(track.duration_s) for track in result.tracks] == [3, 0]
+    assert marks("b.mkv")[0] == pytest.approx(marks("a.mkv")[0], abs=0.002)
+
+
+def test_a_corpus_names_the_videos_that_it_leaves_out():
+    assert CONTAINERS.keys() | FORMATS.keys() <= MEDIA_SUFFIXES
+    Path("in/a.wav").touch(), Path("in/b.MOV").touch()
+    with pytest.warns(UnmaskWarning, match="1 video .* such as b.MOV"):
+        assert find_audio("in") == [Path("in/a.wav")]
+
+
+@pytest.mark.parametrize("job", ["enhance s.wav", "mix --speech s.wav --noise s.wav", "snr s.wav"])
+def test_standard_output_is_refused(cli, job):
+    run = cli(*job.split(), "-o", "-")
     assert run.returncode == 1 and "standard output" in run.stderr and not Path("-").exists()

@@ -78,6 +78,8 @@ def test_what_is_no_range_is_refused(keep):
     [
         b"1.500000\t2.000000\tintro\n3.0\t3.0\ta point\n4\t5.25\t\n",
         "1,5\t2,0\tCafé\r\n\\\t100.0\t900.0\r\n\r\n4,0\t5,25".encode("utf-16"),
+        "1.5\t2\t上海\r\n4\t5.25\t不".encode("utf-16"),
+        b'start,end,label\n1.5,2.0,"intro, loud"\n4.0,5.25\n',
         "1.5\t2\tCafé\r4\t5.25\tx".encode("cp1252"),
         b"\xef\xbb\xbfStart End Label\n4 5.25 two words\n1.5 2\n",
     ],

@@ -101,3 +101,10 @@ def test_a_cut_file_is_named_as_such(cli, save, pair):
     cut.write_bytes(cut.read_bytes()[:-3000])
     assert "cut short" in cli("score", clean, cut).stderr
     assert "cut short" in strict_json(cli("score", clean, cut, "--align", "--json"))["notes"][0]
+
+
+def test_folders_hold_videos_too(cli, save, pair, tmp_path):
+    save("clean/call.mkv", pair[0]), save("out/call.flac", pair[1])
+    save("clean/a.wav", pair[0]), save("out/a.wav", pair[1])
+    report = strict_json(cli("score", tmp_path / "clean", tmp_path / "out", "--json"))
+    assert (report["scored"], report["missing"]) == (2, 0)

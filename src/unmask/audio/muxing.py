@@ -146,7 +146,8 @@ class _Assembly:
         least, like = 0, sound.like
         if like and not like.lossless and not header.lossless and like.contents.demuxer:
             least = ffmpeg.bit_rate(like.path, like.contents.of("audio")[like.track].index)
-        blocks = sound.prepared(header, may_be_empty=self._container.muxer == "flac")
+        is_alone = not like or like.is_plain
+        blocks = sound.prepared(header, self._container.muxer == "flac" or not is_alone)
         if header.codec != "vorbis":
             stream = encoding.add_track(self._output, header, least)
             self._sources.append(self._coded(sound, header, blocks, stream))
@@ -204,6 +205,9 @@ class _Assembly:
         for packet in packets:
             if start is None:
                 start = sound.first_sample + (delay if self._plays_delay(sound) else 0)
+                if self._container.demuxer == "mov":  # It plays nothing from before its start.
+                    lead_s = offset_s(sound.first_sample) + (self._shift_s or 0)
+                    sound.first_sample = max(sound.first_sample, -round(lead_s * header.rate_hz))
             if packet.pts is not None:
                 packet.rescale_ts(av.AVRational(1, header.rate_hz))
                 sample = start + packet.pts
@@ -228,6 +232,10 @@ def _options(
             options["movflags"] = flags
     elif container.muxer == "mpegts":
         options["mpegts_copyts"] = "1"
+        if like and like.contents.demuxer == "mpegts":
+            # A camcorder's packets have a stamp before the "G", and only they can hold PCM.
+            with like.path.open("rb") as raw:
+                options["mpegts_m2ts_mode"] = str(int(raw.read(197)[4::192] == b"GG"))
     return options
 
 

@@ -30,6 +30,12 @@ AUDIO_SUFFIXES = frozenset(
     | {".mka", ".mp2", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64", ".sph", ".w64", ".wav"}
     | {".wave", ".webm", ".wma", ".wv"}
 )
+MEDIA_SUFFIXES = (
+    AUDIO_SUFFIXES
+    | {".3ga", ".ac3", ".ape", ".dts", ".eac3", ".m4r", ".spx", ".tta", ".weba"}
+    | {".3g2", ".3gp", ".asf", ".avi", ".f4v", ".flv", ".m2t", ".m2ts", ".m4v", ".mkv", ".mov"}
+    | {".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".qt", ".ts", ".vob", ".wmv"}
+)
 # Vorbis comments that hold chapters, a cover or a layout.
 NO_TAG = re.compile(r"chapter\d|metadata_block_picture|waveformatextensible", re.I)
 
@@ -193,20 +199,24 @@ def read_mono(path: PathLike, rate_hz: int, on_damage: Tell = warn) -> Array:
     return join(*blocks, resampler.flush())[0]
 
 
-def find_audio(path: PathLike, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
+def find_audio(path: PathLike, suffixes: frozenset[str] = AUDIO_SUFFIXES) -> list[Path]:
     """List a file, or the audio files at any depth in a folder, sorted, without hidden ones.
 
-    A folder that cannot be listed is an error, unless `on_error` is there to be told.
+    Videos are left out with a warning, since in a corpus they usually repeat its audio files.
     """
     root = Path(path)
     if not root.exists():
         raise UnmaskError(f"{root} does not exist; check the path")
     if not root.is_dir():
         return [root]
-    visible = scan(root, on_error)
-    found = sorted(
-        one for one in visible if one.name[0] != "." and one.suffix.lower() in AUDIO_SUFFIXES
-    )
+    visible = sorted(one for one in scan(root, None) if one.name[0] != ".")
+    found = [one for one in visible if one.suffix.lower() in suffixes]
+    left_out = MEDIA_SUFFIXES - suffixes
+    if others := [one for one in visible if one.suffix.lower() in left_out]:
+        warn(
+            f"passed over {len(others)} video or other media file(s) in {root.absolute()}, such "
+            f"as {others[0].name}; to use them, name them, or list them in a text file"
+        )
     if not found:
         raise UnmaskError(
             f"{root} holds no audio files; name a folder with WAV, FLAC, Ogg, MP3 or M4A files"

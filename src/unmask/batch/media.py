@@ -4,12 +4,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from unmask.audio.reading import AUDIO_SUFFIXES
-from unmask.audio.targets import CONTAINERS
+from unmask.audio.reading import MEDIA_SUFFIXES
 from unmask.core.files import PARTIAL
 
-MEDIA_SUFFIXES = AUDIO_SUFFIXES | {*CONTAINERS, ".3g2", ".3ga", ".asf", ".f4v", ".m4r", ".qt"}
-MEDIA_SUFFIXES |= {".ac3", ".ape", ".dts", ".eac3", ".spx", ".tta", ".weba"}
 OTHER_SUFFIXES = frozenset(
     {".aa", ".aax", ".aup3", ".braw", ".dff", ".ds2", ".dsf", ".dss", ".dv", ".dvf", ".gsm"}
     | {".m4p", ".mpc", ".msv", ".oma", ".pcm", ".r3d", ".ra", ".rm", ".rmvb", ".shn", ".tak"}
@@ -18,7 +15,8 @@ OTHER_SUFFIXES = frozenset(
 # Pictures in HEIF, AVIF and Canon's raw format start as MP4 does, but under other brands.
 SIGNATURE = re.compile(
     rb"(RIFF|RF64)....(WAVE|AVI )|FORM....AIF|fLaC|OggS|ID3[\2-\4]|NIST_1A|caff|#!AMR|\x1aE\xdf\xa3"
-    rb"|....ftyp(isom|iso\d|mp4|M4[ABV]|qt|3g)",
+    rb"|....ftyp(isom|iso\d|mp4|M4[ABV]|qt|3g|avc1|dash|XAVC|MSNV)"
+    rb"|FLV\x01|0&\xb2u|\0\0\x01\xba|(....)?G[@-_].{186}(....)?G",  # FLV, ASF, and MPEG twice.
     re.S,
 )
 

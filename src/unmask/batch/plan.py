@@ -8,15 +8,15 @@ from hashlib import sha256
 from pathlib import Path
 
 from unmask.audio.contents import NoSoundError
-from unmask.audio.reading import AudioFile, scan
+from unmask.audio.reading import MEDIA_SUFFIXES, AudioFile, scan
 from unmask.audio.targets import Target, choose_target, folder_suffix, folder_target
 from unmask.batch import journal
 from unmask.batch.journal import Journal
-from unmask.batch.media import MEDIA_SUFFIXES, is_media, why_passed_over
+from unmask.batch.media import is_media, why_passed_over
 from unmask.batch.names import Names, residual_suffix
 from unmask.batch.result import FileResult, failure, passed_over
 from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike
+from unmask.core.files import PathLike, check_not_dash
 
 MAX_TRACKS = 64
 
@@ -80,11 +80,7 @@ class Plan:
 def make_plan(inputs: Sequence[Path], output: PathLike, residual: bool) -> Plan:
     if not inputs:
         raise UnmaskError("there are no inputs; name at least one file or folder")
-    if os.fspath(output) == "-":
-        raise UnmaskError(
-            "cleaned files cannot go to standard output; name a file or a folder, "
-            "or use `unmask stream` in a pipe"
-        )
+    check_not_dash(output)
     target = Path(output)
     if not (os.fspath(output).endswith(("/", os.sep)) or target.is_dir()):
         if len(inputs) == 1 and not inputs[0].is_dir() and target.suffix:

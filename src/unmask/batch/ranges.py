@@ -10,6 +10,7 @@ from typing import Any
 
 from unmask.batch.options import Keep
 from unmask.core.errors import UnmaskError
+from unmask.core.files import read_text
 
 Range = tuple[float, float]
 TIME = r"(?:\d+:){0,2}(?:\d+\.?\d*|\.\d+)"
@@ -17,6 +18,7 @@ TYPED = re.compile(rf"\s*({TIME})?\s*s?\s*[-\N{{EN DASH}}]\s*(?:({TIME})\s*s?|en
 # Audacity writes a decimal comma in some languages.
 NUMBER = r"-?(?:\d+:){0,2}\d+(?:[.,]\d+)?(?:e[-+]?\d+)?"
 LABEL = re.compile(rf'\s*"?({NUMBER})"?[\s;]+"?({NUMBER})"?(?:[\s;].*)?', re.I)
+COMMA_LABEL = re.compile(r'\s*"?(\d+\.\d+)"?,\s*"?(\d+\.\d+)"?(?:,.*)?')
 HAS_TIME = re.compile(rf'^\W*\d|[\t;]\s*"?{NUMBER}"?\s*([\t;]|$)')
 MAX_LABEL_BYTES = 16 << 20
 FORMS = "give ranges such as 0-12.5 or 1:30-2:00, or an Audacity label file"
@@ -69,10 +71,10 @@ def _labels(path: Path) -> list[Range]:
         raise UnmaskError(f"{path} is over {MAX_LABEL_BYTES >> 20} MB, so no label file; {FORMS}")
     ranges: list[Range] = []
     # Only the times are used, so the labels' texts may be in any encoding.
-    text = path.read_bytes().replace(b"\0", b"").decode("ascii", errors="ignore")
+    text = read_text(path, errors="replace")
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         place = f"{path}, line {number}"
-        if match := LABEL.fullmatch(line):
+        if match := LABEL.fullmatch(line) or COMMA_LABEL.fullmatch(line):
             start_s, end_s = (max(_seconds(time.replace(",", ".")), 0) for time in match.groups())
             ranges += [_checked(start_s, end_s, place)] if start_s != end_s else []
         # A backslash starts the frequencies of the label above. A heading has no times in it.

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from unmask.audio.reading import AUDIO_SUFFIXES, AudioFile, find_audio
+from unmask.audio.reading import MEDIA_SUFFIXES, AudioFile, find_audio
 from unmask.audio.resampling import Resampler
 from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
@@ -61,6 +61,8 @@ def score_files(clean: PathLike, processed: PathLike, *, align: bool = False) ->
     files = [AudioFile(path, on_damage=notes.append) for path in (clean, processed)]
     rate_hz = min(file.rate_hz for file in files)
     x, y = (_read_at(file, rate_hz) for file in files)
+    if any(file.tracks > 1 for file in files):
+        notes.append("of several audio tracks, only the first was scored")
     if files[0].rate_hz != files[1].rate_hz:
         notes.append(f"the rates differ, so both were compared at {rate_hz} Hz")
         if abs(x.shape[1] - y.shape[1]) <= 1:  # Resamplers round the length either way.
@@ -103,12 +105,12 @@ def _by_name(folder: Path, other: Path) -> dict[str, list[str]]:
     root, inner = folder.resolve(), other.resolve()
     is_nested = root in inner.parents
     names = defaultdict(list)
-    for path in find_audio(folder):
+    for path in find_audio(folder, MEDIA_SUFFIXES):
         relative = path.relative_to(folder)
         if is_nested and (root / relative).is_relative_to(inner):
             continue
         plain = relative
-        while plain.suffix.lower() in AUDIO_SUFFIXES:
+        while plain.suffix.lower() in MEDIA_SUFFIXES:
             plain = plain.with_suffix("")
         # macOS stores an accent apart from its letter.
         names[unicodedata.normalize("NFC", plain.as_posix()).casefold()].append(relative.as_posix())

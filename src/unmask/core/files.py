@@ -93,14 +93,23 @@ def check_output(path: PathLike, *, overwrite: bool, inputs: Iterable[PathLike] 
         raise UnmaskError(f"{path} already exists; choose another output, or pass --overwrite")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     """Text that someone saved, as UTF-8 or UTF-16."""
     raw = path.read_bytes()
     is_wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return raw.decode("utf-16" if is_wide else "utf-8-sig")
+        return raw.decode("utf-16" if is_wide else "utf-8-sig", errors)
     except UnicodeDecodeError:
         raise UnmaskError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+
+
+def check_not_dash(output: PathLike) -> None:
+    """Many programs take "-" for standard output, so nobody means a file or folder of that name."""
+    if os.fspath(output) == "-":
+        raise UnmaskError(
+            "results cannot go to standard output; name a file or a folder, "
+            "or use `unmask stream` in a pipe"
+        )
 
 
 def check_folder(folder: PathLike) -> None:

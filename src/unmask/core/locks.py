@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike, check_folder, check_output, remove_abandoned
+from unmask.core.files import PathLike, check_folder, check_not_dash, check_output, remove_abandoned
 
 LOCK = ".unmask-lock"
 
@@ -35,6 +35,7 @@ def locked_file(
 def _locked(lock: Path, output: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
+    check_not_dash(output)
     check_folder(lock.parent)
     made = [folder for folder in lock.parents if not folder.exists()]
     lock.parent.mkdir(parents=True, exist_ok=True)
