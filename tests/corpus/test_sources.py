@@ -9,7 +9,7 @@ import soundfile
 
 from unmask import UnmaskError, load_noise
 from unmask.corpus.babble import write_talkers
-from unmask.corpus.sources import files_of, find_speech, name_of, stored
+from unmask.corpus.sources import files_of, find_speech, name_of
 from unmask.corpus.speech import all_sentences, draw_sentences
 from unmask.corpus.talkers import corpus_talker, leave_out, speech_record, talker_note
 from unmask.corpus.utterance import fingerprint, readable
@@ -23,7 +23,7 @@ def test_arrays_give_what_their_files_give(tmp_path, speak):
     x, y = (speak(path, 9, rate_hz=22050) for path in paths)
     pairs = [(x.astype(float), 22050), ((np.array([y, y]) * 32768).astype(np.int16), 22050.0)]
     expected = draw_sentences(find_speech(tmp_path), 4, RATE, 0)
-    for source in pairs, paths, iter(paths), stored(find_speech(pairs), tmp_path / ".kept"):
+    for source in pairs, paths, iter(paths):
         for one, same in zip(
             draw_sentences(find_speech(source), 4, RATE, 0), expected, strict=True
         ):

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from unmask import UnmaskError
 from unmask.audio.reading import AudioFile
 from unmask.corpus.pauses import sentence_spans
-from unmask.corpus.speech import Utterance, draw_sentences, find_speech, fingerprint, split_talkers
+from unmask.corpus.speech import Utterance, draw_sentences, find_speech, split_talkers
+from unmask.corpus.utterance import fingerprint
 
 RATE = 16000
 

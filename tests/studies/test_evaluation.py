@@ -13,8 +13,9 @@ import unmask
 from unmask.audio.reading import find_audio, read_mono
 from unmask.audio.resampling import resample
 from unmask.audio.writing import write
-from unmask.corpus.speech import Utterance, find_speech, fingerprint
+from unmask.corpus.speech import Utterance, find_speech
 from unmask.corpus.talkers import speech_record
+from unmask.corpus.utterance import fingerprint
 from unmask.models.record import noise_fingerprints
 from unmask.studies.trial import Trial
 

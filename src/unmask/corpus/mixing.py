@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from unmask.audio.arrays import as_mono, check_rate
-from unmask.core.defaults import MARGIN_S as MARGIN_S
+from unmask.core.defaults import MARGIN_S
 from unmask.core.errors import UnmaskError
 from unmask.core.long_arrays import joined, mapped, pieces
 from unmask.core.types import Array

@@ -1,8 +1,7 @@
 """The ways to give speech or noise: a path, an (x, rate_hz) pair, or a list of either."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -77,19 +76,6 @@ def files_of(source: Source) -> list[Path]:
     """Every path that a source names or holds, which a command must not write over."""
     named = [Path(part) for part in _parts(source) if isinstance(part, str | os.PathLike)]
     return [*named, *(one.path for one in find_speech(source) if one.audio is None)]
-
-
-def stored(utterances: Sequence[Utterance], folder: Path) -> list[Utterance]:
-    """The same utterances, with each array written into `folder` as a float WAV file."""
-    from unmask.audio.writing import write
-
-    def on_disk(one: Utterance) -> Utterance:
-        if one.audio is None:
-            return one
-        write(path := folder / f"{one.path.name}.wav", *one.audio)
-        return replace(one, path=path, audio=None)
-
-    return list(map(on_disk, utterances))
 
 
 def _parts(source: Source) -> Iterator[Any]:

@@ -14,7 +14,6 @@ from unmask.core.types import Array
 from unmask.corpus.pauses import LONGEST_S, SENTENCE_S, first_sentence, sentence_spans
 from unmask.corpus.sources import find_speech as find_speech
 from unmask.corpus.utterance import Utterance as Utterance
-from unmask.corpus.utterance import fingerprint as fingerprint
 from unmask.corpus.utterance import passing_over
 
 MAX_SENTENCES = 10_000_000

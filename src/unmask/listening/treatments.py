@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unmask.core.defaults import CRITERION_DB, FLOOR
 from unmask.core.errors import UnmaskError
 from unmask.core.files import PathLike
 from unmask.core.types import Array
@@ -14,9 +15,9 @@ from unmask.corpus.mixing import Mixture
 from unmask.filterbanks.gammatone import MAX_BANDS, GammatoneBank
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
 from unmask.filterbanks.vocoder import Vocoder as Vocoder
-from unmask.masks.ideal import CRITERION_DB, PAPER_UNITS, ideal_binary_mask, ideal_ratio_mask
+from unmask.masks.ideal import PAPER_UNITS, ideal_binary_mask, ideal_ratio_mask
 from unmask.models.arrays import apply_mask
-from unmask.models.model import FLOOR, Model, check_floor
+from unmask.models.model import Model, check_floor
 
 Function: TypeAlias = Callable[[Array, int], ArrayLike]
 Treatment: TypeAlias = "PathLike | Model | Function | IdealMask | Processed | Vocoded"

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_mono, check_rate
 from unmask.audio.resampling import resample
-from unmask.core.defaults import CRITERION_DB as CRITERION_DB
+from unmask.core.defaults import CRITERION_DB
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis

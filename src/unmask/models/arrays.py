@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unmask.audio.arrays import as_audio, check_rate
-from unmask.core.defaults import Link
+from unmask.core.defaults import FLOOR, Link
 from unmask.core.errors import UnmaskError
 from unmask.core.types import Array
 from unmask.core.workers import MAX_WORKERS
@@ -14,7 +14,7 @@ from unmask.filterbanks.stft import Stft
 from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
 from unmask.models.masker import Masker
-from unmask.models.model import FLOOR, Model, check_floor
+from unmask.models.model import Model, check_floor
 from unmask.stages import Grid, Runner, Synthesis, TimeFrequency, join, run_blocks, units_of
 
 SPARE_FRAMES = 8

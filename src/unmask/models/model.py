@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from unmask.core.defaults import FLOOR as FLOOR
+from unmask.core.defaults import FLOOR
 from unmask.core.errors import UnmaskError
 from unmask.features.spectrum import Spectrum
 from unmask.stages import (

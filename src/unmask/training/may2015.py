@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from unmask.core.defaults import CRITERION_DB
 from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress, silent
 from unmask.core.types import Array
@@ -19,7 +20,7 @@ from unmask.estimators.svm import fit_svm
 from unmask.features.log_ams import LogAms, ams
 from unmask.filterbanks.gammatone import GammatoneBank
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
-from unmask.masks.ideal import CRITERION_DB, ideal_binary_mask
+from unmask.masks.ideal import ideal_binary_mask
 from unmask.models.model import Model
 from unmask.models.record import data_record, with_record
 from unmask.stages import join

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
+from unmask.core.defaults import CRITERION_DB
 from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress, silent
 from unmask.core.types import Array
@@ -17,7 +18,7 @@ from unmask.estimators.gmm import Gmm, fit_gmm
 from unmask.estimators.multiscale import fit_multiscale
 from unmask.features.multiscale_ams import MultiscaleAms, lengthen, reach
 from unmask.filterbanks.gammatone_synthesis import GammatoneSynthesis
-from unmask.masks.ideal import CRITERION_DB, unit_energy
+from unmask.masks.ideal import unit_energy
 from unmask.models.model import Model
 from unmask.models.record import with_record
 from unmask.stages import join

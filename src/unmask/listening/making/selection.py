@@ -8,8 +8,8 @@ from pathlib import Path
 
 from unmask.core.errors import Tell, UnmaskError
 from unmask.corpus.pauses import sentence_spans
-from unmask.corpus.speech import Utterance, fingerprint, shuffled_talkers
-from unmask.corpus.utterance import passing_over
+from unmask.corpus.speech import Utterance, shuffled_talkers
+from unmask.corpus.utterance import fingerprint, passing_over
 from unmask.listening.plan import Item
 from unmask.listening.words import words
 from unmask.metrics.intelligibility import StoiReference

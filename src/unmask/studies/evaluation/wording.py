@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from unmask.core.defaults import MARGIN_S
 from unmask.core.defaults import TEST_RATE_HZ as RATE_HZ
-from unmask.corpus.mixing import MARGIN_S
 from unmask.models.model import Model
 from unmask.reports.methods import describe_noise, describe_speech, listed, methods_paragraph
 from unmask.studies.evaluation.material import Material

@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from unmask.core.defaults import BABBLE_TALKERS
+from unmask.core.defaults import BABBLE_TALKERS, MARGIN_S
 from unmask.core.errors import UnmaskError
 from unmask.core.progress import Progress
 from unmask.corpus.generated import generate_noise
-from unmask.corpus.mixing import MARGIN_S
 from unmask.corpus.noise import Noise, load_noise
 from unmask.corpus.noise_kinds import NoiseKind
 from unmask.corpus.pauses import LONGEST_S, SENTENCE_S
