@@ -47,6 +47,7 @@ SAME = {
     "old.mpg": f"{VIDEO} -i s.wav",
     "old.flv": f"{VIDEO} -i s.wav {H264} -c:a aac",
     "old.ogv": f"{VIDEO} -i s.wav",
+    "slides.ogv": f"{VIDEO} -i s.wav -vf fps=1,fps=25 -g 250",
     "camera.mxf": "-f lavfi -i testsrc=d=3:s=64x48:r=25 -i s.wav",
     "book.m4a": f"{COVERED} -b:a 128k",
     "book.m4b": f"{COVERED} -f ipod",

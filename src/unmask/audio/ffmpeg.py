@@ -69,8 +69,11 @@ def packets_of(container: Any, streams: Sequence[Any]) -> Iterator[Any]:
     wanted = {stream.index for stream in streams}
     for stream in container.streams:
         stream.discard = Discard.default if stream.index in wanted else Discard.all
+    is_ogg = demuxer_of(container) == "ogg"  # There an empty packet repeats the picture.
     with suppress(av.InvalidDataError, av.EOFError):
-        yield from (packet for packet in container.demux(streams) if packet.size)
+        for packet in container.demux(streams):
+            if packet.size or (is_ogg and packet.stream.type == "video" and packet.pts is not None):
+                yield packet
 
 
 def probe(path: Path, track: int = 0) -> tuple[Header, Contents]:
