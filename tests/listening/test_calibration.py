@@ -45,6 +45,24 @@ def test_a_measurement_does_not_outlive_its_noise(make, small_set):
     assert load_calibration(make(small_set, overwrite=True, snrs_db=[-30])) is None
 
 
+def test_a_kept_level_is_dropped_once_the_set_has_become_too_loud_for_it(make, small_set):
+    quiet = make(small_set, overwrite=True, snrs_db=[20])
+    kept = calibrate(quiet, 104.9 - quiet.loudest_db)
+    louder = make(small_set, overwrite=True, snrs_db=[0])
+    assert load_calibration(louder) is None
+    assert calibrate(louder, 70).noise == kept.noise
+
+
+def test_another_level_leaves_the_measurement_its_date(small_set):
+    stimuli, file = StimulusSet(small_set), small_set / "sound-pressure.json"
+    with pytest.raises(UnmaskError, match="needs a measurement"):
+        calibrate(stimuli, None, 60)
+    time = calibrate(stimuli, 70).time
+    file.write_text(file.read_text().replace(time, "2020-01-02 03:04"))
+    found = calibrate(stimuli, None, 60)
+    assert (found.level(), found.time) == ((-10, 60), "2020-01-02 03:04")
+
+
 @pytest.mark.parametrize(
     ("levels", "cause"),
     [((60, 65), "up by 5 dB"), ((np.nan, 65), "from 20 to 120"), ((110, 104), "limit is 105")],

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from unmask.core.errors import UnmaskError
 from unmask.listening.design import PORT
 
 StimulusFolder = Annotated[Path, Argument(metavar="SET", help="A set from `unmask stimuli`.")]
@@ -40,12 +39,8 @@ def listen(
     from unmask.listening.running.server import ListeningServer
 
     with ListeningServer(folder, port) as server, suppress(KeyboardInterrupt):
-        if measured_db_spl is not None:
+        if (measured_db_spl, level_db_spl) != (None, None):
             server.calibrate(measured_db_spl, level_db_spl)
-        elif level_db_spl is not None:
-            if not server.sessions.calibration:
-                raise UnmaskError("--level-db-spl needs a measurement; give --measured-db-spl too")
-            server.calibrate(server.sessions.calibration.measured_db_spl, level_db_spl)
         print(f"Open {server.url} in a browser. Ctrl-C stops; no answer is lost.")
         print(f"The experimenter's page is {server.url}experimenter, and its key is {server.key}")
         level = "The set is not calibrated, so each listener sets a level of unknown pressure."

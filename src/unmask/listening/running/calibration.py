@@ -34,9 +34,14 @@ class Calibration:
 
 
 def calibrate(
-    stimuli: StimulusSet, measured_db_spl: float, level_db_spl: float | None = None
+    stimuli: StimulusSet, measured_db_spl: float | None, level_db_spl: float | None = None
 ) -> Calibration:
-    """Keep a measurement. The level for listeners is by default the measured one."""
+    """Keep a measurement, or with None the earlier one. Listeners' level is by default the same."""
+    time = datetime.now().astimezone().isoformat(" ", "minutes")
+    if measured_db_spl is None:
+        if not (earlier := load_calibration(stimuli)):
+            raise UnmaskError("--level-db-spl needs a measurement; give --measured-db-spl too")
+        measured_db_spl, time = earlier.measured_db_spl, earlier.time
     level_db_spl = measured_db_spl if level_db_spl is None else level_db_spl
     if not all(LOWEST_DB_SPL <= one <= HIGHEST_DB_SPL for one in (measured_db_spl, level_db_spl)):
         raise UnmaskError(f"give levels from {LOWEST_DB_SPL} to {HIGHEST_DB_SPL} dB SPL")
@@ -50,7 +55,6 @@ def calibrate(
             f"the loudest stimulus would have {loudest:.0f} dB SPL, and the limit is "
             f"{LOUDEST_STIMULUS_DB_SPL}; choose a lower level, or a set with less extreme SNRs"
         )
-    time = datetime.now().astimezone().isoformat(" ", "minutes")
     calibration = Calibration(measured_db_spl, level_db_spl, time, _checksum(stimuli))
     with atomic_path(stimuli.folder / PRESSURE_FILE) as partial:
         partial.write_text(json.dumps(asdict(calibration), indent=1))
@@ -65,7 +69,8 @@ def load_calibration(stimuli: StimulusSet) -> Calibration | None:
         found.level()
     except (TypeError, ValueError) as error:
         raise UnmaskError(f"{path} is damaged; delete it, and calibrate again") from error
-    return found if found.noise == _checksum(stimuli) else None
+    is_safe = found.level_db_spl + stimuli.loudest_db <= LOUDEST_STIMULUS_DB_SPL
+    return found if is_safe and found.noise == _checksum(stimuli) else None
 
 
 def _checksum(stimuli: StimulusSet) -> str:

@@ -75,7 +75,7 @@ class ListeningServer(ThreadingTCPServer):
         self.port = self.server_address[1]
         self.url = f"http://{LOOPBACK}:{self.port}/"
 
-    def calibrate(self, measured_db_spl: float, level_db_spl: float | None = None) -> None:
+    def calibrate(self, measured_db_spl: float | None, level_db_spl: float | None = None) -> None:
         self.sessions.calibration = calibrate(self.stimuli, measured_db_spl, level_db_spl)
 
     def server_close(self) -> None:
