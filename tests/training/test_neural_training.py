@@ -22,7 +22,7 @@ if not find_spec("torch"):
 import onnx
 import torch
 
-from unmask.training.neural import loop, optimiser, pool, scenes, vocoder
+from unmask.training.neural import loop, optimiser, phase, pool, scenes, vocoder
 from unmask.training.neural.draw import Draw
 from unmask.training.neural.general_network import GeneralNetwork
 from unmask.training.neural.graph import load_weights, to_graph
@@ -84,6 +84,32 @@ def test_a_graph_without_the_fine_stage_grows_into_the_same_mask():
         for weights in (*trained.fine_head.parameters(), trained.phase_head.weight):
             weights.zero_()
         torch.testing.assert_close(grown.mask(spectra), trained.mask(spectra))
+
+
+def test_the_phase_filter_is_the_complex_arithmetic_that_it_stands_for():
+    rng = np.random.default_rng(0)
+    earlier, now, later = rng.normal(size=(3, 257)) + 1j * rng.normal(size=(3, 257))
+    weights = rng.normal(size=(4, 80)) + 1j * rng.normal(size=(4, 80))
+    own = now[:80]
+    others = np.array([earlier[:80], later[:80], np.r_[0, now[:79]], now[1:81]])
+    expected = (weights * 2 * others * own.conj() / (abs(others) ** 2 + abs(own) ** 2)).sum(0)
+
+    def parts(z):
+        return torch.tensor(np.array([z.real, z.imag]), dtype=torch.float32)[None, None]
+
+    head, layer = torch.nn.Linear(64, 64, bias=False), phase.PhaseFilter()
+    by_patch = parts(weights).reshape(1, 1, 8, 10, 8).transpose(2, 3).flatten(3)
+    with torch.no_grad():
+        torch.nn.init.eye_(head.weight)
+        ratios = layer.ratios(parts(now), *(parts(z[:80]) for z in (now, earlier, later)))
+        real, imaginary = layer.correction(head, by_patch, ratios)
+    np.testing.assert_allclose(torch.complex(real, imaginary)[0, 0], expected, atol=1e-5)
+
+
+def test_the_rate_settles_as_if_the_earlier_steps_were_its_own_and_ends_near_zero():
+    whole, continued = loop.Schedule(1, 40_000, 1), loop.Schedule(1, 22_000, 1, 18_000)
+    assert whole.rate(18_100, 0) == continued.rate(100, 0) == pytest.approx(0.5, abs=0.01)
+    assert whole.rate(39_999, 0) < 0.01
 
 
 def test_the_vocoder_gives_the_pitch_that_it_is_asked_for():

@@ -44,7 +44,8 @@ class LiveNetwork(nn.Module):
     Tensors are (frames, examples, ...).
     """
 
-    stfts = tuple(Stft(delay_ms=delay_ms, hop_ms=4, treble=True) for delay_ms in (8, 5))
+    # Examples take turns at these delays.
+    stfts = tuple(Stft(delay_ms=delay_ms, hop_ms=4, treble=True) for delay_ms in (8, 8, 8, 5))
     state_shapes = STATE
     seen: Tensor
 

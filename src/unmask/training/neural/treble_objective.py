@@ -48,4 +48,4 @@ class TrebleEnhancer(nn.Module):
         error = (output - 2 * gains * cross + target).clamp(0).mean((1, 2))
         scale = (target + 0.02 * own).mean((1, 2)) + 1e-6
         spectral = (compress(output / 20) - compress(target / 20)).square().mean((1, 2))
-        return (0.3 * torch.log10(error / scale + 3e-4) + 3 * (spectral + 1e-5).sqrt()).mean()
+        return (0.3 * torch.log10(error / scale + 3e-4) + (spectral + 1e-5).sqrt()).mean()
