@@ -58,7 +58,7 @@ class WithContext:
     """Runs a function that looks `past` frames back and `future` frames ahead.
 
     The function gets its input extended by that many frames, the first and last ones repeated at
-    the ends of the recording, and returns (bands, *inner, frames) for the frames in between.
+    the ends of the recording, and returns (bands, ..., frames) for the frames in between.
     With `zeros`, the ends are extended by zeros instead.
     """
 
