@@ -5,11 +5,11 @@ import unmask
 project, release = "unmask", unmask.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
+smartquotes = False  # Docstrings quote strings that readers will copy.
 default_role = "literal"  # Docstrings put code in single backticks.
 
 autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_typehints = "none"
-autodoc_preserve_defaults = True
 napoleon_use_ivar = True
 toc_object_entries_show_parents = "hide"
 

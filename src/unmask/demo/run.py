@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import cast
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from unmask import plot
 from unmask.audio.writing import write
@@ -134,9 +135,16 @@ def _pictures(example: Example, gmm_svm: Model) -> dict[str, bytes]:
     return {
         "noisy": card(plot.cochleagram, noisy, RATE_HZ),
         "general": card(plot.cochleagram, example.sounds["general"], RATE_HZ, reference=noisy),
+        "speech": card(plot.cochleagram, mixture.speech, RATE_HZ, reference=noisy),
         "speech_ams": card(plot.ams, mixture.speech[mixture.extent], RATE_HZ),
         "noise_ams": card(plot.ams, mixture.noise, RATE_HZ),
-        "probability": card(plot.mask, TimeFrequency(probability, example.estimated.grid)),
+        "probability": card(_draw_probability, TimeFrequency(probability, example.estimated.grid)),
         "estimated": card(plot.mask, example.estimated),
         "ideal": card(plot.mask, example.ideal),
     }
+
+
+def _draw_probability(probability: TimeFrequency, ax: Axes) -> Axes:
+    colour_bar = plot.mask(probability, ax=ax).figure.axes[-1]
+    colour_bar.set_ylabel("Probability of speech")
+    return ax
