@@ -58,7 +58,7 @@ def video(options):
     peaks = []
     for minutes in options.minutes:
         ffmpeg(f"-stream_loop {round(60 * minutes / CLIP_S) - 1} -i clip.mp4 -c copy video.mp4")
-        whole = enhance("video.mp4", "out/video.mp4")
+        whole = enhance("video.mp4", "out")
         row(f"{minutes:g} min, {Path('video.mp4').stat().st_size / 1e6:.0f} MB of video", whole)
         peaks.append(whole.peak_mb)
     verdict("memory, long over short", peaks[-1] / peaks[0], "flat", peaks[-1] < 1.25 * peaks[0])
@@ -66,7 +66,7 @@ def video(options):
     alone = measure("-c", SOUND_ALONE, "sound.m4a", "alone.m4a")
     row("its sound alone, by a script", alone)
     compare("video over sound alone", whole, alone)
-    row("the video, with --report", shown := enhance("video.mp4", "out/video.mp4", "--report"))
+    row("the video, with --report", shown := enhance("video.mp4", "out", "--report"))
     compare("with over without", shown, whole)
 
 
