@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from unmask import UnmaskError
+from unmask.core.files import atomic_path
 from unmask.core.locks import locked_file
 from unmask.core.output_folder import output_folder
 
@@ -29,6 +31,21 @@ def seen(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
     texts = {path.relative_to(folder).as_posix(): path.read_text() for path in files}
     return {name: text for name, text in texts.items() if name != ".unmask-test.json"}
+
+
+def test_each_file_is_synced_once_and_before_it_takes_its_place(tmp_path, monkeypatch):
+    synced = []
+
+    def note(descriptor):
+        assert not (tmp_path / "index").exists()
+        synced.append(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", note)
+    with output_folder(tmp_path, "test", ["index"], overwrite=False) as output:
+        for name in NEW:
+            with atomic_path(output.stage / name) as partial:
+                partial.write_text("new")
+    assert [synced.count((tmp_path / name).stat().st_ino) for name in NEW] == [1, 1, 1]
 
 
 def test_a_new_result_replaces_the_whole_old_one_and_nothing_else(tmp_path):

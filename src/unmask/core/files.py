@@ -14,6 +14,8 @@ from unmask.core.errors import UnmaskError
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".unmask-partial-"
+STAGE = ".unmask-stage"
+"""The hidden folder in which a result of many files waits. They are synced when it is whole."""
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -55,10 +57,16 @@ def partial_path(final: Path) -> Iterator[Path]:
                 leftover.unlink()
 
 
-def publish(partial: Path, final: Path) -> None:
-    """Give a finished file its name, once its content would survive a power cut."""
-    with partial.open("r+b") as file:
+def sync(path: Path) -> None:
+    """Wait until a file's content would survive a power cut."""
+    with path.open("r+b") as file:
         os.fsync(file.fileno())
+
+
+def publish(partial: Path, final: Path) -> None:
+    """Give a finished file its name, once its content is safe."""
+    if STAGE not in final.parts:
+        sync(partial)
     if final.exists():
         # A file that was private stays private.
         partial.chmod(final.stat().st_mode)

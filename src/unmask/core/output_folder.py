@@ -13,14 +13,15 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from unmask.core.errors import UnmaskError
-from unmask.core.files import PathLike, check_replaceable, remove_abandoned
+from unmask.core.files import STAGE, PathLike, check_replaceable, remove_abandoned, sync
 from unmask.core.locks import locked_folder
 
-STAGE = ".unmask-stage"
+_SYNCS_AT_ONCE = 8
 Unrecorded = Callable[[Path], Iterable[str]]
 
 
@@ -128,8 +129,10 @@ class OutputFolder:
             self._earlier[name] = digest, stamp
 
     def _commit(self) -> None:
-        files = (file for file in sorted(self.stage.rglob("*")) if file.is_file())
-        new = {file.relative_to(self.stage).as_posix(): _digest(file, sync=True) for file in files}
+        files = [file for file in sorted(self.stage.rglob("*")) if file.is_file()]
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:  # A disk serves such waits together.
+            list(pool.map(sync, files))
+        new = {file.relative_to(self.stage).as_posix(): _digest(file) for file in files}
         self.check(new)
         earlier = {
             name: digest
@@ -179,10 +182,8 @@ class OutputFolder:
         )
 
 
-def _digest(path: Path, *, sync: bool = False) -> str:
-    with path.open("r+b") if sync else path.open("rb") as file:
-        if sync:
-            os.fsync(file.fileno())
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
