@@ -163,13 +163,13 @@ def demo_pictures():
     }
 
 
-def main(arguments=None):
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "docs/figures")
     parser.add_argument(
         "--studies", type=Path, metavar="SHARED", help="also run the studies, on the reference data"
     )
-    options = parser.parse_args(arguments)
+    options = parser.parse_args()
     output, shared = options.output.resolve(), options.studies and options.studies.resolve()
     output.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -32,6 +31,7 @@ SHORTER = {
     "unmask study window-duration": "--workers 1",
     "unmask study separability": "--quick --workers 1 --rate-hz 8000",
     "benchmarks.snr_error": "--sentences 1",
+    "benchmarks.sweep": "--seconds 1 --rates 16000",
     "draw_pictures.py": "-o figures",
 }
 # .ci/run itself runs these, in a fresh environment.
@@ -65,11 +65,14 @@ def run_command(line, cli):
         need(shutil.which("ffmpeg"), "ffmpeg")
         script = line.replace("unmask stream", f"{shlex.quote(sys.executable)} -m unmask stream")
         subprocess.run(["bash", "-o", "pipefail", "-c", script], check=True)
-    elif words[:2] == ["python", "-m"]:
+    elif words[:3] == ["python", "-m", "benchmarks.snr_error"]:
         import_module(words[2]).main(words[3:])
+    elif words[:2] == ["python", "-m"]:  # The timings change their process's environment.
+        need(os.name == "posix", "Linux or macOS")
+        subprocess.run([sys.executable, *words[1:]], cwd=ROOT, check=True)
     elif words[0] == "python":
-        need(find_spec("selenium"), "selenium")
-        runpy.run_path(str(ROOT / words[1]))["main"](words[2:])
+        need(find_spec("selenium") and shutil.which("chromedriver"), "selenium and chromedriver")
+        subprocess.run([sys.executable, ROOT / words[1], *words[2:]], check=True)
     else:
         assert words[0] == "unmask"
         done = cli(*words[1 : words.index(">") if ">" in words else None])

@@ -50,9 +50,7 @@ def prepare(page, monkeypatch):
     monkeypatch.setattr("unmask.listening.making.planning.USUAL_SENTENCES", 4)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page, text in TEXTS.items() if blocks(text) and page != "speed"]
-)
+@pytest.mark.parametrize("page", [page for page, text in TEXTS.items() if blocks(text)])
 def test_page(page, among_stand_ins, cli, monkeypatch):
     shorten(monkeypatch)
     prepare(page, monkeypatch)
