@@ -21,7 +21,7 @@ from unmask.training.neural.bands import (
     without_treble,
 )
 from unmask.training.neural.precision import quick_products
-from unmask.training.neural.treble import Treble
+from unmask.training.neural.treble import Treble, top_gain_of
 
 WIDTH = 48
 MEMORY = 128
@@ -142,7 +142,7 @@ class GeneralNetwork(nn.Module):
         self, loudness: Tensor, shape: Tensor, gains: Tensor, sounding: Tensor
     ) -> Tensor:
         """The treble is compared with its mean over the frames that have little speech."""
-        top_gain = Treble.top_gain(gains)
+        top_gain = top_gain_of(gains)
         noise = _mean(loudness, (1.05 - top_gain).square() * sounding)
         own = torch.log(loudness + 0.01)
         contrast = 3 * (own - torch.log(noise + 0.01))

@@ -21,7 +21,7 @@ from unmask.training.neural.bands import (
     without_treble,
 )
 from unmask.training.neural.precision import quick_products
-from unmask.training.neural.treble import Treble
+from unmask.training.neural.treble import Treble, top_gain_of
 
 WIDTH = 24
 REFINED = 48
@@ -99,7 +99,7 @@ class LiveNetwork(nn.Module):
         if int(treble.shape[2]):
             memory = state["treble_hidden"], state["treble_cell"]
             treble, (state["treble_hidden"], state["treble_cell"]) = self.treble(
-                treble, 3 * treble_contrast, [shape, gains], Treble.top_gain(gains), memory
+                treble, 3 * treble_contrast, [shape, gains], top_gain_of(gains), memory
             )
         return self.bands.mask(gains, correction, treble), *state.values()
 

@@ -1,6 +1,6 @@
 """The part of a network that judges the sound above 8 kHz by its own content.
 
-All bands share their weights, so what is learned up to 16 kHz also serves above it.
+The bands share their weights, so what is learned up to 16 kHz also serves above it.
 """
 
 import torch
@@ -12,7 +12,7 @@ from unmask.training.neural.bands import BANDS, starting_at_zero
 
 WIDTH = 16
 TOP_BANDS = 12  # Of the main network's, from 6 to 8 kHz.
-COMMON_BANDS = 8  # Most recordings that have treble have these.
+TRAINED_BANDS = 12  # Up to 16 kHz. Each band above counts as the last of them.
 
 
 class Treble(nn.Module):
@@ -20,15 +20,16 @@ class Treble(nn.Module):
 
     def __init__(self, looks_ahead: bool) -> None:
         super().__init__()
-        self.own = nn.Linear(2, WIDTH)
-        self.context = nn.Linear(2 * BANDS + COMMON_BANDS, WIDTH, bias=False)
+        self.own = nn.Linear(4, WIDTH, bias=False)
+        self.context = nn.Sequential(
+            nn.Linear(2 * BANDS + 2 * TRAINED_BANDS, 2 * WIDTH),
+            nn.ReLU(),
+            nn.Linear(2 * WIDTH, WIDTH, bias=False),
+        )
+        self.places = nn.Parameter(torch.zeros(TRAINED_BANDS, WIDTH))
         self.lstm = nn.LSTM(WIDTH, WIDTH, bidirectional=looks_ahead)
-        self.refine = nn.Linear((2 + looks_ahead) * WIDTH, WIDTH)
-        self.head = starting_at_zero(WIDTH, 1, bias=True)
-
-    @staticmethod
-    def top_gain(gains: Tensor) -> Tensor:
-        return gains[..., -TOP_BANDS:].mean(-1, keepdim=True)
+        self.refine = nn.Linear((2 + looks_ahead) * WIDTH, 2 * WIDTH)
+        self.head = starting_at_zero(2 * WIDTH, 1, bias=True)
 
     def forward(
         self,
@@ -40,15 +41,17 @@ class Treble(nn.Module):
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         """The first two are the treble's own. `below` has the main network's shape and gains."""
         frames, examples = shape.shape[:2]
-        own = torch.cat([shape, contrast], -1).reshape(-1, 2, TREBLE_BANDS).transpose(1, 2)
-        seen = torch.cat([*below, contrast[..., :COMMON_BANDS]], -1).flatten(0, 1)
-        context = functional.linear(seen, self.context.weight, self.own.bias)
-        bands = (
-            (functional.linear(own, self.own.weight) + context[:, None])
-            .relu()
-            .reshape(frames, -1, WIDTH)
-        )
+        sides = [functional.pad(contrast, (step, -step)) for step in (1, -1)]
+        own = torch.cat([shape, contrast, *sides], -1).reshape(-1, 4, TREBLE_BANDS).transpose(1, 2)
+        seen = torch.cat([*below, shape[..., :TRAINED_BANDS], contrast[..., :TRAINED_BANDS]], -1)
+        places = self.places[torch.arange(TREBLE_BANDS).clamp(max=TRAINED_BANDS - 1)]
+        bands = self.own(own) + places + self.context(seen.flatten(0, 1))[:, None]
+        bands = bands.relu().reshape(frames, -1, WIDTH)
         recalled, memory = self.lstm(bands, memory)
         change = self.head(self.refine(torch.cat([bands, recalled], -1).flatten(0, 1)).relu())
         odds = (top_gain + 0.01) / (1.01 - top_gain)
         return (odds.log() + 4 * change.reshape(frames, examples, -1)).sigmoid(), memory
+
+
+def top_gain_of(gains: Tensor) -> Tensor:
+    return gains[..., -TOP_BANDS:].mean(-1, keepdim=True)
