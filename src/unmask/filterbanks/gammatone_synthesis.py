@@ -127,8 +127,8 @@ class _Runner:
         summed = sum_time_reversed(table, self._bank.coefficients, len(audio))
         summed = join(self._unequalised[channel], summed)
         self._unequalised[channel] = summed[-2 * ring :]
-        equalised = np.fft.irfft(np.fft.rfft(summed, self._size) * self._equaliser)
-        return equalised[2 * ring : len(summed)]
+        spectrum = np.fft.rfft(summed, self._size, norm="ortho")  # Unscaled, it uses float64.
+        return np.fft.irfft(spectrum * self._equaliser, norm="ortho")[2 * ring : len(summed)]
 
 
 @kernel

@@ -92,7 +92,7 @@ class Stft:
     def grid(self, rate_hz: int) -> Grid:
         analysis, synthesis, hop = self.windows(rate_hz)
         end = len(analysis) if self.voicebox else hop
-        middle = len(np.trim_zeros(synthesis, "b")) / 2 - len(synthesis)
+        middle = float(np.flatnonzero(synthesis)[-1] + 1) / 2 - len(synthesis)
         edges = self.treble_edges(rate_hz)
         bins = join(np.arange(self.bins), (edges[:-1] + edges[1:] - 1) / 2)
         return Grid(bins * rate_hz / len(analysis), (end + middle) / rate_hz, hop / rate_hz)
@@ -184,7 +184,7 @@ class _Framer:
             frames = audio[..., None, : self._size]
         else:
             frames = sliding_window_view(audio, self._size, axis=-1)[..., :: self._hop, :]
-        # NumPy's default scaling takes a float32 transform through float64.
+        # NumPy takes an unscaled float32 transform through float64, at a fifth of the speed.
         return np.fft.rfft(frames * self._window, norm="forward")
 
 
@@ -233,7 +233,8 @@ class OverlapAdd:
     def __init__(self, stft: Stft, rate_hz: int, channels: int) -> None:
         self._analyse = partial(Analysis, stft, rate_hz, (channels,), self._keep)
         self._framer, self._is_shared = _Framer(stft, rate_hz, (channels,)), False
-        analysis, self._window, self._hop = stft.windows(rate_hz)
+        analysis, synthesis, self._hop = stft.windows(rate_hz)
+        self._window = synthesis * len(analysis)  # Both transforms divide by their length.
         self._bins = min(stft.bins, len(analysis) // 2 + 1)
         starts = stft.treble_edges(rate_hz)[:-1] if stft.treble else [self._bins]
         self._widths = np.diff(starts, append=len(analysis) // 2 + 1)
@@ -291,7 +292,7 @@ class OverlapAdd:
             above *= mask[-len(self._widths) :].T.real.repeat(self._widths, 1)
         within = spectra[..., : self._bins]
         within *= mask[: self._bins].T
-        frames = np.fft.irfft(spectra, norm="forward")[..., -len(self._window) :] * self._window
+        frames = np.fft.irfft(spectra)[..., -len(self._window) :] * self._window
         overlap = self._tail.shape[1]
         first = frames[:, 0, :overlap]
         first += self._tail
