@@ -45,10 +45,12 @@ class WindowedNetwork(Network):
 
     def estimate(self, window: Array) -> Array:
         """Digital silence is cut out, since a long run of it harms the mask on either side."""
-        mask, sounding = np.zeros_like(window, order="F"), window.any(axis=0)
+        if (sounding := window.any(axis=0)).all():
+            inputs = {self.port.name: self.as_input(window)}
+            return self.rows_of(self.session.run(["mask"], inputs)[0])[: len(window)]
+        mask = np.zeros_like(window, order="F")
         if sounding.any():
-            inputs = {self.port.name: self.as_input(window[:, sounding])}
-            mask[:, sounding] = self.rows_of(self.session.run(["mask"], inputs)[0])[: len(window)]
+            mask[:, sounding] = self.estimate(window[:, sounding])
         return mask
 
 
