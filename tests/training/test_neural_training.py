@@ -65,11 +65,12 @@ def test_the_treble_is_trained_as_it_is_run(name, kind):
     network = kind()
     load_weights(network, unmask.load_model(name).estimator.graph)
     x = read_mono(find_speech(TALKERS)[0].path, 32000)[:40001]
-    x += np.random.default_rng(0).standard_normal(len(x), np.float32) / 50
+    # Faint noise, in which the treble's gains are far from zero.
+    x += np.random.default_rng(0).standard_normal(len(x), np.float32) / 500
     with torch.no_grad():
         expected = TrebleEnhancer(network)(torch.tensor(x[None]))[0].numpy()
     bare = replace(unmask.load_model(name), prefilter=None, steady_pauses=False)
-    np.testing.assert_allclose(unmask.enhance(x, 32000, bare), expected, atol=1e-4)
+    np.testing.assert_allclose(unmask.enhance(x, 32000, bare), expected, atol=1e-5)
 
 
 def test_a_graph_without_the_fine_stage_grows_into_the_same_mask():
