@@ -67,6 +67,7 @@ def test_the_demo_shows_the_start_of_a_recording(cli, tmp_path, monkeypatch, unh
     assert unmask.si_sdr(speech, after[:, 0]) > unmask.si_sdr(speech, before[:, 0]) + 3
 
     page = (folder / "index.html").read_text(encoding="utf-8")
+    page = re.sub(r"base64,[\w+/=]*", "", page)  # A picture's code can spell any short word.
     assert "first 3 seconds" in page and "STOI" not in page and "<b>" not in page
     command = html.unescape(re.search("<pre.*<code>(.*)</code>", page)[1])
     assert shlex.split(command) == ["unmask", "enhance", name, "-o", "cleaned/"]

@@ -212,7 +212,7 @@ def test_training_the_treble_changes_nothing_below_it(tmp_path):
     soundfile.write(hiss := tmp_path / "hiss.wav", x, 48000)
     speech = read_mono(find_speech(TALKERS)[0].path, 48000), 48000
     model = unmask.train("live", speech, hiss, steps=2, start_from="live", treble=True)
-    noisy = speech[0][:48000] + x[:48000]
+    noisy = speech[0][:48000] + x[:48000] / 100  # In loud hiss, the treble stays at its floor.
     before, after = (unmask.estimate_mask(noisy, 48000, one).values for one in ("live", model))
     np.testing.assert_allclose(after[:257], before[:257], atol=1e-6)
     assert not np.allclose(after[257:], before[257:], rtol=0, atol=1e-6)
