@@ -182,8 +182,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeyp
     straight = unmask.train("live", TALKERS, noise, steps=6)
     with pytest.raises(KeyboardInterrupt):
         unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path, progress=interrupting)
-    steps, step = [], loop.Trainer._step
-    monkeypatch.setattr(loop.Trainer, "_step", lambda *given: steps.append(step(*given)))
+    steps, step = [], loop.Trainer.step
+    monkeypatch.setattr(loop.Trainer, "step", lambda *given: steps.append(step(*given)))
     resumed = unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path)
     assert len(steps) == 2
     np.testing.assert_array_equal(resumed.estimator.graph, straight.estimator.graph)
@@ -192,8 +192,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeyp
 
 
 def test_a_run_can_be_extended_or_shortened_and_loses_no_step(noise, tmp_path, monkeypatch):
-    steps, step = [], loop.Trainer._step
-    monkeypatch.setattr(loop.Trainer, "_step", lambda *given: steps.append(step(*given)))
+    steps, step = [], loop.Trainer.step
+    monkeypatch.setattr(loop.Trainer, "step", lambda *given: steps.append(step(*given)))
     for asked, total in (2, 2), (5, 5), (3, 5):
         model = unmask.train("live", TALKERS, noise, steps=asked, checkpoints=tmp_path)
         assert model.training["total_steps"] == len(steps) == total

@@ -2,12 +2,10 @@
 
 import copy
 import io
-import itertools
 import json
 import math
-import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,12 +17,15 @@ from unmask.core.errors import UnmaskError
 from unmask.core.files import atomic_path
 from unmask.core.progress import Progress
 from unmask.core.types import Array
+from unmask.training.neural.batches import batches, steps_at_once
 from unmask.training.neural.optimiser import optimisers
+from unmask.training.neural.replay import Replayed
+from unmask.training.neural.scenes import Scenes
 
-WARM_UP_STEPS = 60
+WARM_UP_UPDATES = 60
 SETTLING_STEPS = 6000
 DECAY_SHARE = 0.35
-MOST_AVERAGED_STEPS = 1500
+MOST_AVERAGED_UPDATES = 1500
 CHECKPOINT_S = 60
 VALIDATION_S = 900
 TICKS = 100
@@ -47,10 +48,12 @@ class Schedule:
     def share_done(self, steps: int, seconds: float) -> float:
         return steps / self.steps if self.steps else seconds / 60 / self.minutes
 
-    def rate(self, steps: int, seconds: float) -> float:
+    def rate(self, steps: int, seconds: float, at_once: int = 1) -> float:
+        """An update that learns from several steps `at_once` is less noisy, and may go further."""
         remaining = (1 - self.share_done(steps, seconds)) / DECAY_SHARE
         settled = self.learning_rate / math.sqrt(1 + (self.earlier_steps + steps) / SETTLING_STEPS)
-        return settled * min((steps + 1) / WARM_UP_STEPS, 1, remaining + 0.01)
+        warmed = (steps / at_once + 1) / WARM_UP_UPDATES
+        return settled * math.sqrt(at_once) * min(warmed, 1, remaining + 0.01)
 
 
 class Trainer:
@@ -62,10 +65,13 @@ class Trainer:
 
     def __init__(self, learner: Any, schedule: Schedule, checkpoint: Path) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.average = copy.deepcopy(learner).requires_grad_(False).to(self.device)
         self.learner = learner.to(self.device)
-        self.average = copy.deepcopy(self.learner).requires_grad_(False)
         self.schedule, self.checkpoint = schedule, checkpoint
         self.optimisers = optimisers(learner)
+        self.at_once = steps_at_once(self.device)
+        self._newest_share = torch.zeros((), device=self.device)
+        self._update = Replayed(self._learn) if self.device.type == "cuda" else self._learn
         self.steps, self.seconds = 0, 0.0
         self.history: list[dict[str, Any]] = []
         if checkpoint.exists():
@@ -77,23 +83,21 @@ class Trainer:
 
     def fit(
         self,
-        scenes: Any,
+        scenes: Scenes,
         validate: Callable[["Trainer"], Scores],
         progress: Progress,
-        first_batch: int = 0,
+        first_step: int = 0,
     ) -> None:
-        batches, saved_at = self._batches(scenes, first_batch + self.steps), self.seconds
+        mixed, saved_at = batches(scenes, first_step + self.steps, self.device), self.seconds
+        # A paused or crowded process must not use up its minutes, but a GPU's mixers are others.
+        clocks = [time.monotonic, *[time.process_time] * (self.device.type == "cpu")]
         torch.set_flush_denormal(True)
         try:
             for tick in progress(range(1, TICKS + 1), "Training", TICKS):
                 while self.schedule.share_done(self.steps, self.seconds) < tick / TICKS:
-                    # A paused or crowded process must not use up its minutes.
-                    started = time.monotonic(), time.process_time()
-                    self._step(*(audio.to(self.device) for audio in next(batches)))
-                    self.steps += 1
-                    self.seconds += min(
-                        time.monotonic() - started[0], time.process_time() - started[1]
-                    )
+                    started = {clock: clock() for clock in clocks}
+                    self.step(next(mixed))
+                    self.seconds += min(clock() - start for clock, start in started.items())
                     if self._unvalidated_s > VALIDATION_S:
                         self._record(validate(self))
                     if self.seconds > saved_at + CHECKPOINT_S:
@@ -108,24 +112,28 @@ class Trainer:
     def _unvalidated_s(self) -> float:
         return self.seconds - (self.history[-1]["seconds"] if self.history else 0)
 
-    def _batches(self, scenes: Any, first: int) -> Iterator[list[Tensor]]:
-        # On a processor, mixing and learning would only take cores from each other.
-        workers = 0 if self.device.type == "cpu" else min((os.cpu_count() or 1) - 1, 12)
-        numbers = itertools.count(first)
-        return iter(torch.utils.data.DataLoader(scenes, None, sampler=numbers, num_workers=workers))
-
-    def _step(self, noisy: Tensor, clean: Tensor) -> None:
-        self.learner.zero_grad()
-        self.learner.loss(noisy, clean).backward()
-        weights = list(self.learner.parameters())
-        if not math.isfinite(nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)):
-            return
+    def step(self, batch: Tensor) -> None:
+        """Learn from noisy and clean audio, (2, examples, samples)."""
+        rate = self.schedule.rate(self.steps, self.seconds, self.at_once)
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.schedule.rate(self.steps, self.seconds)
+            optimiser.param_groups[0]["lr"].fill_(rate)
+        updates = self.steps / self.at_once
+        self._newest_share.fill_(1 / min(1 + updates / 12, MOST_AVERAGED_UPDATES))
+        self._update(batch)
+        self.steps += self.at_once
+
+    def _learn(self, batch: Tensor) -> None:
+        self.learner.zero_grad()
+        self.learner.loss(*batch).backward()
+        weights = list(self.learner.parameters())
+        nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
+        for weight in weights:
+            if weight.grad is not None:
+                weight.grad.nan_to_num_(0, 0, 0)  # A batch that overflows teaches nothing.
+        for optimiser in self.optimisers:
             optimiser.step()
-        share = 1 / min(1 + self.steps / 12, MOST_AVERAGED_STEPS)
         for mean, weight in zip(self.average.parameters(), weights, strict=True):
-            mean.lerp_(weight.detach(), share)
+            mean.lerp_(weight.detach(), self._newest_share)
 
     @torch.no_grad()
     def clean(self, noisy: Array) -> Array:

@@ -38,7 +38,8 @@ class TorchStft(nn.Module):
         return torch.fft.rfft(padded.unfold(1, size, self.hop) * self.analysis)
 
     def inverse(self, spectra: Tensor, samples: int) -> Tensor:
-        windows = self.syntheses[torch.arange(len(spectra)) % len(self.syntheses), None]
+        turns = torch.arange(len(spectra), device=spectra.device) % len(self.syntheses)
+        windows = self.syntheses[turns, None]
         frames = torch.fft.irfft(spectra)[..., -windows.shape[2] :] * windows
         heads, tails = frames.split([self.hop, self.overlap], dim=2)
         audio = heads + functional.pad(tails, (0, self.hop - self.overlap, 1, -1))

@@ -30,11 +30,12 @@ FOR_RARE_VOICES = {"loud": 32, "mild": 20, "faint": 26, "none": 22}
 
 @dataclass(frozen=True)
 class Scenes:
-    """With `adapting`, most examples hold the recorded noise just as it is."""
+    """With `adapting`, most examples hold the recorded noise as it is. Lanes share no stems."""
 
     material: Material
     seed: int
     adapting: bool = False
+    lane: int = 0
 
     def __getitem__(self, step: int) -> tuple[Array, Array]:
         """Noisy and clean audio, each (examples, samples)."""
@@ -49,7 +50,8 @@ class Scenes:
 
     def _draw(self, seconds: float, *key: int) -> Draw:
         rate_hz = self.material.speech.rate_hz
-        return Draw(np.random.default_rng([self.seed, *key]), round(seconds * rate_hz), rate_hz)
+        rng = np.random.default_rng([self.seed, *key, self.lane])
+        return Draw(rng, round(seconds * rate_hz), rate_hz)
 
     def _stems(self, kind: int, make: Callable[[Material, Draw], Stem]) -> Callable[[int], Stem]:
         remember = lru_cache(2 * STEMS_IN_USE)
@@ -73,8 +75,8 @@ class Scenes:
         heard, wanted = talk.heard[piece], talk.wanted[piece]
         # Reverberation and treble are heard, and so learned, mostly in mild noise.
         has_treble = draw.rate_hz > RATE_HZ
-        loud = 20 if has_treble else 80 if talk.heard is talk.wanted else 25
-        shares = {"loud": loud, "mild": 15, "faint": 8, "none": 3}
+        loud = 20 if has_treble else 72 if talk.heard is talk.wanted else 25
+        shares = {"loud": loud, "mild": 15 if has_treble else 24, "faint": 8, "none": 3}
         kind = draw.pick(FOR_RARE_VOICES if talk.is_rare else shares)
         snr_db = draw.uniform(*np.maximum(SNRS_DB[kind], np.add((0, 6), background.least_snr_db)))
         # A piece may fall in a pause of either stem, which must not be turned up to full level.
