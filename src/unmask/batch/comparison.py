@@ -17,7 +17,7 @@ from unmask.stages import run_blocks
 Pair = tuple[Array, Array]
 """The input and the output over the same samples, each shaped (channels, samples)."""
 MAX_SNR_DB = 60
-MAX_HELD_VALUES = 1 << 23
+MAX_HELD_VALUES = 5_000_000  # Enough for stereo at 48 kHz, with the default model on two cores.
 
 
 class Originals:

@@ -15,7 +15,7 @@ from unmask.models import driver
 from unmask.models.file import ModelSource, load_model
 from unmask.models.masker import Masker
 from unmask.models.model import Model, check_floor
-from unmask.stages import Grid, Runner, Synthesis, TimeFrequency, join, run_blocks, units_of
+from unmask.stages import Grid, Synthesis, TimeFrequency, join, run_blocks, units_of
 
 SPARE_FRAMES = 8
 """How far a mask's length may be out: conventions for the last window differ between programs."""
@@ -75,10 +75,12 @@ def estimate_mask(x: ArrayLike, rate_hz: int, model: ModelSource = "general") ->
 def enhance_with_mask(x: Array, rate_hz: int, model: Model) -> tuple[Array, TimeFrequency]:
     """What `enhance` and `estimate_mask` give for (samples,), from one run of the model."""
     replay = driver.blocks_of(as_audio(x)[None])
-    masking = driver.start_model(model, rate_hz, 1, model.floor, replay)
-    masking.masker = kept = _Kept(masking.masker)
+    gains: list[Array] = []
+    masking = driver.start_model(
+        model, rate_hz, 1, model.floor, replay, watch=lambda mask: gains.append(mask.real.copy())
+    )
     cleaned = _gather(masking.run(replay()), x.shape)
-    mask = TimeFrequency(join(*kept.masks), model.grid(rate_hz), model.floor)
+    mask = TimeFrequency(join(*gains), model.grid(rate_hz), model.floor)
     return x if model.floor == 1 else cleaned, mask
 
 
@@ -163,24 +165,6 @@ class _Given:
 
     def flush(self) -> Array:
         return self._mask[:, self._frames :]
-
-
-class _Kept:
-    """Stands in for a masker, and keeps the gains that it gives."""
-
-    def __init__(self, masker: Runner) -> None:
-        self._masker = masker
-        self.masks: list[Array] = []
-
-    def process(self, block: Array) -> Array:
-        return self._keep(self._masker.process(block))
-
-    def flush(self) -> Array:
-        return self._keep(self._masker.flush())
-
-    def _keep(self, mask: Array) -> Array:
-        self.masks.append(mask.real.copy())
-        return mask
 
 
 def _gather(blocks: Iterable[Array], shape: tuple[int, ...]) -> Array:

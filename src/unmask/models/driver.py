@@ -4,10 +4,10 @@ It alone resamples, limits the attenuation and decides the gain of sound above a
 Each channel has its own mask, unless `linking` finds that they should share one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import cast
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -34,11 +34,18 @@ from unmask.stages import (
 BLOCK = 1 << 17
 MOST_SHARED_SAMPLES = 1_500_000
 """An analysis takes more room than its audio, so one that would wait longer is made again."""
+AnyMasker = TypeVar("AnyMasker", bound=Runner)
+
+
+def block_length(channels: int) -> int:
+    """The samples in a block. Beyond four, more channels take no more room."""
+    return 4 * BLOCK // max(channels, 4)
 
 
 def blocks_of(audio: Array) -> Replay:
     """Replay an array, (channels, samples), in blocks that bound the stages' working memory."""
-    return lambda: (audio[:, start : start + BLOCK] for start in range(0, audio.shape[1], BLOCK))
+    size = block_length(len(audio))
+    return lambda: (audio[:, start : start + size] for start in range(0, audio.shape[1], size))
 
 
 def at_rate(replay: Replay, rate_hz: int, working_hz: int, channels: int) -> Replay:
@@ -73,22 +80,24 @@ def floored(mask: Array, floor: float) -> Array:
     return gains + mask.imag * np.complex64(1j * (1 - floor)) if np.iscomplexobj(mask) else gains
 
 
-class Masking:
+class Masking(Generic[AnyMasker]):
     """Audio, (channels, samples) at any rate, to masked audio with the same rate and timing.
 
     `masker` turns audio at the working rate into the mask. `started` is the synthesis's runner, if
     it has been started. `newest_mask` has the newest frames that a block brought, before the floor.
+    `watch` is shown all such frames.
     """
 
     def __init__(
         self,
-        masker: Runner,
+        masker: AnyMasker,
         synthesis: Synthesis,
         floor: float,
         rate_hz: int,
         channels: int,
         started: SynthesisRunner | None = None,
         prefilter: Prefiltering | None = None,
+        watch: Callable[[Array], None] | None = None,
     ) -> None:
         working_hz = synthesis.working_rate_hz(rate_hz)
         grid = synthesis.grid(working_hz)
@@ -98,8 +107,9 @@ class Masking:
         self._other_rate = (
             OtherRate(rate_hz, working_hz, channels, grid) if working_hz != rate_hz else None
         )
-        self._frames_at_once = int(BLOCK / (grid.hop_s * rate_hz)) + 2
-        self._nothing = np.empty((channels, 0), np.float32)
+        self._block_length = block_length(channels)
+        self._frames_at_once = int(self._block_length / (grid.hop_s * rate_hz)) + 2
+        self._nothing, self._watch = np.empty((channels, 0), np.float32), watch
         self.newest_mask = np.empty((len(grid.centres_hz), 0), np.float32)
 
     def run(self, blocks: Iterable[Array]) -> Iterator[Array]:
@@ -123,9 +133,13 @@ class Masking:
         return map(self._prefilter.limited, pieces) if self._prefilter and self._floor else pieces
 
     def _in_blocks(self, audio: Array) -> Iterator[Array]:
-        if audio.shape[1] <= BLOCK:
+        if audio.shape[1] <= self._block_length:
             return self._masked(audio)
-        return chain.from_iterable(map(self._masked, blocks_of(audio)()))
+        blocks = blocks_of(audio)()
+        # As a view, the last block that waits for its mask would keep all of a prefilter's output.
+        return chain.from_iterable(
+            map(self._masked, map(np.copy, blocks) if self._prefilter else blocks)
+        )
 
     def _masked(self, block: Array, last: bool = False) -> Iterator[Array]:
         """Many seconds of mask may come at once. Rebuilding them in blocks bounds the memory."""
@@ -134,6 +148,8 @@ class Masking:
         mask = run_whole(self.masker, block) if last else self.masker.process(block)
         if mask.size:
             self.newest_mask = mask
+        if self._watch:
+            self._watch(mask)
         if self._floor:
             mask = floored(mask, self._floor)
         while mask.shape[-1] > self._frames_at_once:
@@ -189,7 +205,8 @@ def start_model(
     replay: Replay | None = None,
     link: str = Link.AUTO,
     threads: int = 1,
-) -> Masking:
+    watch: Callable[[Array], None] | None = None,
+) -> Masking[Masker]:
     """Start a model on one recording. If it needs a first pass, that is made now, over `replay`.
 
     A stream has no `replay`.
@@ -208,7 +225,7 @@ def start_model(
     masker = Masker(model, working_hz, channels, again, link, threads, analyses, replay is None)
     prefilter = Prefiltering(model.prefilter, rate_hz, channels, floor) if model.prefilter else None
     started = each[0] if channels == 1 else _EachSynthesis(each)
-    return Masking(masker, synthesis, floor, rate_hz, channels, started, prefilter)
+    return Masking(masker, synthesis, floor, rate_hz, channels, started, prefilter, watch)
 
 
 @dataclass(frozen=True)
@@ -236,8 +253,4 @@ def enhance_blocks(
     if floor == 1:
         return Cleaned(replay())
     masking = start_model(model, rate_hz, channels, floor, replay, link, threads)
-    return Cleaned(masking.run(replay()), linker_of(masking) if channels > 1 else None)
-
-
-def linker_of(masking: Masking) -> Linker:
-    return cast(Masker, masking.masker).linker
+    return Cleaned(masking.run(replay()), masking.masker.linker if channels > 1 else None)

@@ -52,7 +52,7 @@ class Stream:
     def is_linked(self) -> bool:
         """Whether all channels now share one mask."""
         self._advance()
-        return driver.linker_of(self._masking).is_shared
+        return self._masking.masker.linker.is_shared
 
     def gains(self, centres_hz: ArrayLike) -> Array:
         """The newest gains, from the floor to 1, for a filter bank of your own.
