@@ -52,10 +52,11 @@ class PauseFloor:
             for parts in (self._features, self._masks)
         )
         self._features, self._masks, self._missing = [], [], self._stretch
-        power = np.abs(features) ** 2 / self._stretch
-        kept = float(np.sum(power * mask.real**2))
+        heard, kept = (
+            float(np.vdot(x, x).real) / self._stretch for x in (features, features * mask.real)
+        )
         # Much quieter sound counts only if it is clearly speech, so a pause leaves the level alone.
         least_share = 0.05 if kept > 0.003 * self._speech else 0.5
-        if kept > least_share * float(power.sum()):
+        if kept > least_share * heard:
             self._stretches = min(self._stretches + 1, SPEECH_MEMORY)
             self._speech += (kept - self._speech) / self._stretches
