@@ -25,7 +25,8 @@ def test_examples(name, among_stand_ins):
     if ".neural" in name and not find_spec("torch"):
         pytest.skip("needs the train extra")
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
-    names = {"np": np, "unmask": unmask}
+    # What an example registers must not pass for a part of the package in later tests.
+    names = {"np": np, "unmask": unmask, "__name__": "example"}
     assert not doctest.testmod(import_module(name), extraglobs=names, optionflags=flags).failed
 
 
