@@ -23,8 +23,8 @@ class WindowedNetwork(Network):
     Where windows overlap, their masks are cross-faded, so each counts least at its own edge.
     """
 
-    window_frames: int = 704
-    overlap_frames: int = 64
+    window_frames: int = 672
+    overlap_frames: int = 32
 
     def __post_init__(self) -> None:
         if not 0 < 2 * self.overlap_frames <= self.window_frames <= MAX_WINDOW_FRAMES:

@@ -117,7 +117,7 @@ class Trainer:
         rate = self.schedule.rate(self.steps, self.seconds, self.at_once)
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"].fill_(rate)
-        updates = self.steps / self.at_once
+        updates = (self.schedule.earlier_steps + self.steps) / self.at_once
         self._newest_share.fill_(1 / min(1 + updates / 12, MOST_AVERAGED_UPDATES))
         self._update(batch)
         self.steps += self.at_once
