@@ -4,8 +4,9 @@ Give a folder of pairs, or speech and noise of your own to mix.
 """
 
 import argparse
+import sys
 from collections import defaultdict
-from itertools import cycle, product
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,11 @@ from pesq import pesq
 import unmask
 from benchmarks.peers import PEERS
 from unmask.audio.reading import find_audio, read_mono
-from unmask.corpus.speech import draw_sentences, find_speech
+from unmask.corpus.speech import all_sentences, find_speech
 
 RATE_HZ = 16000
 SENTENCES_PER_CELL = 4
+MOST_SENTENCES = 60
 
 
 def pairs_in(folder):
@@ -31,9 +33,15 @@ def pairs_in(folder):
 
 def mixed(speech, noise, others, snrs_db):
     """A noise is a file or folder in `noise`, or a number of other talkers at equal levels."""
-    sentences = draw_sentences(find_speech(speech), 60, RATE_HZ, 0)
+    sentences = list(islice(all_sentences(find_speech(speech), RATE_HZ, 0), MOST_SENTENCES))
+    found, needed = len({one.talker for one in sentences}), 1 + max(others, default=0)
+    if found < needed:
+        raise unmask.UnmaskError(f"{speech} has sentences of {found} talker(s), not of {needed}")
     turns, rng = cycle(sentences), np.random.default_rng(0)
-    noises = [unmask.load_noise(path, RATE_HZ) for path in sorted(noise.iterdir())] if noise else []
+    places = (
+        {noise / path.relative_to(noise).parts[0] for path in find_audio(noise)} if noise else ()
+    )
+    noises = [unmask.load_noise(path, RATE_HZ) for path in sorted(places)]
     for masker, snr_db, _ in product([*noises, *others], snrs_db, range(SENTENCES_PER_CELL)):
         sentence = next(turns)
         if isinstance(masker, int):
@@ -111,4 +119,7 @@ def print_by_noise(mixtures, after, gains):
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except unmask.UnmaskError as error:
+        sys.exit(f"error: {error}")
