@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -23,6 +24,7 @@ import onnx
 import torch
 
 from unmask.training.neural import loop, optimiser, phase, pool, scenes, vocoder
+from unmask.training.neural.batches import batches
 from unmask.training.neural.draw import Draw
 from unmask.training.neural.general_network import GeneralNetwork
 from unmask.training.neural.graph import load_weights, to_graph
@@ -135,6 +137,15 @@ def test_scenes_are_seeded_varied_and_finite(noise, tmp_path):
     assert np.percentile(snrs_db, 15) < -3 and np.percentile(snrs_db, 90) > 15
 
 
+def test_each_mixer_gives_examples_of_its_own_and_resumes_where_it_was(noise, tmp_path):
+    source = scenes.Scenes(load_material(TALKERS, noise, tmp_path, silent)[0], seed=0)
+    first, second = islice(batches(source, 0, mixers=2), 2)
+    own, other = first.chunk(2, 1)
+    np.testing.assert_array_equal(own, source[0])
+    assert not torch.equal(own, other)
+    np.testing.assert_array_equal(next(batches(source, 2, mixers=2)), second)
+
+
 def test_training_and_validation_share_no_talker_or_sample():
     lengths = np.full(900, 1000)
     spans = np.column_stack([lengths.cumsum() - lengths, lengths.cumsum()])
@@ -182,8 +193,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeyp
     straight = unmask.train("live", TALKERS, noise, steps=6)
     with pytest.raises(KeyboardInterrupt):
         unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path, progress=interrupting)
-    steps, step = [], loop.Trainer.step
-    monkeypatch.setattr(loop.Trainer, "step", lambda *given: steps.append(step(*given)))
+    steps, step = [], loop.Trainer._step
+    monkeypatch.setattr(loop.Trainer, "_step", lambda *given: steps.append(step(*given)))
     resumed = unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path)
     assert len(steps) == 2
     np.testing.assert_array_equal(resumed.estimator.graph, straight.estimator.graph)
@@ -192,8 +203,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(noise, tmp_path, monkeyp
 
 
 def test_a_run_can_be_extended_or_shortened_and_loses_no_step(noise, tmp_path, monkeypatch):
-    steps, step = [], loop.Trainer.step
-    monkeypatch.setattr(loop.Trainer, "step", lambda *given: steps.append(step(*given)))
+    steps, step = [], loop.Trainer._step
+    monkeypatch.setattr(loop.Trainer, "_step", lambda *given: steps.append(step(*given)))
     for asked, total in (2, 2), (5, 5), (3, 5):
         model = unmask.train("live", TALKERS, noise, steps=asked, checkpoints=tmp_path)
         assert model.training["total_steps"] == len(steps) == total
@@ -205,6 +216,20 @@ def test_a_run_can_be_extended_or_shortened_and_loses_no_step(noise, tmp_path, m
     checkpoint.write_bytes(checkpoint.read_bytes()[:9999])
     with pytest.raises(unmask.UnmaskError, match="is damaged; delete it"):
         unmask.train("live", TALKERS, noise, steps=6, checkpoints=tmp_path)
+
+
+def test_a_few_more_steps_do_not_displace_the_average_that_was_shipped(noise):
+    def weights(model):
+        network = LiveNetwork()
+        load_weights(network, model.estimator.graph)
+        return network.gather.weight
+
+    shipped = weights(unmask.load_model("live"))
+    adapted, further = (
+        weights(unmask.train("live", TALKERS, noise, steps=1, start_from="live", carry_on=carry_on))
+        for carry_on in (False, True)
+    )
+    assert 0 < torch.dist(further, shipped) < torch.dist(adapted, shipped) / 100
 
 
 def test_training_the_treble_changes_nothing_below_it(tmp_path):
@@ -221,7 +246,7 @@ def test_training_the_treble_changes_nothing_below_it(tmp_path):
 
 
 def test_a_new_network_learns_the_first_half_of_a_noise(noise, monkeypatch):
-    monkeypatch.setattr(loop, "WARM_UP_STEPS", 5)
+    monkeypatch.setattr(loop, "WARM_UP_UPDATES", 5)
     model = unmask.train("live", TALKERS, noise, steps=80)
     mixture = unmask.mix(
         soundfile.read(find_speech(SPEECH / "test")[0].path)[0],

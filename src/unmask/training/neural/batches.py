@@ -20,15 +20,14 @@ def steps_at_once(device: torch.device) -> int:
     return 1 if device.type == "cpu" else min(max(joblib.cpu_count() - 1, 1), MOST_MIXERS)
 
 
-def batches(scenes: Scenes, first_step: int, device: torch.device) -> Iterator[Tensor]:
-    """Noisy and clean audio, (2, examples, samples), for `steps_at_once` steps at a time."""
-    mixers = steps_at_once(device)
+def batches(scenes: Scenes, first_step: int, mixers: int) -> Iterator[Tensor]:
+    """Noisy and clean audio, (2, examples, samples), with one step from each of the mixers."""
     lanes = _Lanes([replace(scenes, lane=lane) for lane in range(mixers)])
     numbers = itertools.count(first_step // mixers * mixers)
-    workers = mixers * (device.type != "cpu")
+    workers = mixers if mixers > 1 else 0
     parts = iter(torch.utils.data.DataLoader(lanes, None, sampler=numbers, num_workers=workers))
     while True:
-        yield torch.cat([next(parts).to(device) for _ in range(mixers)], 1)
+        yield torch.cat([next(parts) for _ in range(mixers)], 1)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from unmask.core.progress import Progress
 from unmask.core.types import Array
 from unmask.training.neural.batches import batches, steps_at_once
 from unmask.training.neural.optimiser import optimisers
-from unmask.training.neural.replay import Replayed
 from unmask.training.neural.scenes import Scenes
 
 WARM_UP_UPDATES = 60
@@ -70,8 +69,6 @@ class Trainer:
         self.schedule, self.checkpoint = schedule, checkpoint
         self.optimisers = optimisers(learner)
         self.at_once = steps_at_once(self.device)
-        self._newest_share = torch.zeros((), device=self.device)
-        self._update = Replayed(self._learn) if self.device.type == "cuda" else self._learn
         self.steps, self.seconds = 0, 0.0
         self.history: list[dict[str, Any]] = []
         if checkpoint.exists():
@@ -88,7 +85,7 @@ class Trainer:
         progress: Progress,
         first_step: int = 0,
     ) -> None:
-        mixed, saved_at = batches(scenes, first_step + self.steps, self.device), self.seconds
+        mixed, saved_at = batches(scenes, first_step + self.steps, self.at_once), self.seconds
         # A paused or crowded process must not use up its minutes, but a GPU's mixers are others.
         clocks = [time.monotonic, *[time.process_time] * (self.device.type == "cpu")]
         torch.set_flush_denormal(True)
@@ -96,7 +93,8 @@ class Trainer:
             for tick in progress(range(1, TICKS + 1), "Training", TICKS):
                 while self.schedule.share_done(self.steps, self.seconds) < tick / TICKS:
                     started = {clock: clock() for clock in clocks}
-                    self.step(next(mixed))
+                    self._step(next(mixed).to(self.device))
+                    self.steps += self.at_once
                     self.seconds += min(clock() - start for clock, start in started.items())
                     if self._unvalidated_s > VALIDATION_S:
                         self._record(validate(self))
@@ -112,28 +110,21 @@ class Trainer:
     def _unvalidated_s(self) -> float:
         return self.seconds - (self.history[-1]["seconds"] if self.history else 0)
 
-    def step(self, batch: Tensor) -> None:
-        """Learn from noisy and clean audio, (2, examples, samples)."""
-        rate = self.schedule.rate(self.steps, self.seconds, self.at_once)
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"].fill_(rate)
-        updates = (self.schedule.earlier_steps + self.steps) / self.at_once
-        self._newest_share.fill_(1 / min(1 + updates / 12, MOST_AVERAGED_UPDATES))
-        self._update(batch)
-        self.steps += self.at_once
-
-    def _learn(self, batch: Tensor) -> None:
+    def _step(self, batch: Tensor) -> None:
         self.learner.zero_grad()
         self.learner.loss(*batch).backward()
         weights = list(self.learner.parameters())
-        nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
-        for weight in weights:
-            if weight.grad is not None:
-                weight.grad.nan_to_num_(0, 0, 0)  # A batch that overflows teaches nothing.
+        if not math.isfinite(nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)):
+            return
+        rate = self.schedule.rate(self.steps, self.seconds, self.at_once)
         for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
+        # Weights that are carried on are an average already, which a few steps must not displace.
+        updates = (self.schedule.earlier_steps + self.steps) / self.at_once
+        share = 1 / min(1 + updates / 12, MOST_AVERAGED_UPDATES)
         for mean, weight in zip(self.average.parameters(), weights, strict=True):
-            mean.lerp_(weight.detach(), self._newest_share)
+            mean.lerp_(weight.detach(), share)
 
     @torch.no_grad()
     def clean(self, noisy: Array) -> Array:

@@ -18,8 +18,8 @@ WEIGHT_DECAY = 0.03
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], lr: Tensor) -> None:
-        super().__init__(matrices, {"lr": lr})
+    def __init__(self, matrices: Iterable[Tensor]) -> None:
+        super().__init__(matrices, {"lr": 0.0})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -28,13 +28,13 @@ class Muon(torch.optim.Optimizer):
         for weight in group["params"]:
             if weight.grad is not None:
                 alike[weight.shape].append(weight)
-        kept = 1 - group["lr"] * WEIGHT_DECAY
         for weights in alike.values():
             updates = _orthogonal(torch.stack([self._direction(weight) for weight in weights]))
             # Scaled to the size of an Adam update, so that both share one learning rate.
-            size = group["lr"] * (-0.2 * max(updates.shape[1:]) ** 0.5)
+            size = 0.2 * max(updates.shape[1:]) ** 0.5
             for weight, update in zip(weights, updates, strict=True):
-                weight.mul_(kept).addcmul_(update.reshape(weight.shape), size)
+                weight.mul_(1 - group["lr"] * WEIGHT_DECAY)
+                weight.add_(update.reshape(weight.shape), alpha=-group["lr"] * size)
 
     def _direction(self, weight: Any) -> Tensor:
         if not (state := self.state[weight]):
@@ -60,14 +60,12 @@ def _orthogonal(x: Tensor) -> Tensor:
 
 
 def optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
-    """Their rate is a tensor, to be changed in place, so that a GPU can replay their steps."""
     matrices: list[Tensor] = []
     others: list[Tensor] = []
     for name, parameter in network.named_parameters():
         is_matrix = "weight" in name and parameter.ndim > 1 and parameter[0].numel() >= 16
         (matrices if is_matrix else others).append(parameter)
-    rate = others[0].new_zeros(())
     return [
-        Muon(matrices, rate),
-        torch.optim.AdamW(others, rate, (0.9, 0.98), weight_decay=0, fused=True, capturable=True),
+        Muon(matrices),
+        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0, fused=True),
     ]
