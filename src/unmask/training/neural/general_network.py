@@ -26,7 +26,6 @@ from unmask.training.neural.treble import Treble, top_gain_of
 WIDTH = 48
 MEMORY = 128
 FINE = 64
-GATES = 64
 
 
 class Local(nn.Module):
@@ -67,8 +66,8 @@ class Gated(nn.Module):
 
     def __init__(self, reach: int) -> None:
         super().__init__()
-        self.in_time = nn.Conv2d(FINE, 2 * GATES, (3, 1), padding=(reach, 0), dilation=(reach, 1))
-        self.in_frequency = nn.Conv2d(GATES, FINE, (1, 3), padding=(0, 1))
+        self.in_time = nn.Conv2d(FINE, 2 * FINE, (3, 1), padding=(reach, 0), dilation=(reach, 1))
+        self.in_frequency = nn.Conv2d(FINE, FINE, (1, 3), padding=(0, 1))
 
     def forward(self, patches: Tensor) -> Tensor:
         gated = functional.glu(_width_last(self.in_time(patches)), -1)

@@ -75,8 +75,8 @@ class Scenes:
         heard, wanted = talk.heard[piece], talk.wanted[piece]
         # Reverberation and treble are heard, and so learned, mostly in mild noise.
         has_treble = draw.rate_hz > RATE_HZ
-        loud = 20 if has_treble else 72 if talk.heard is talk.wanted else 25
-        shares = {"loud": loud, "mild": 15 if has_treble else 24, "faint": 8, "none": 3}
+        loud = 20 if has_treble else 80 if talk.heard is talk.wanted else 25
+        shares = {"loud": loud, "mild": 15, "faint": 8, "none": 3}
         kind = draw.pick(FOR_RARE_VOICES if talk.is_rare else shares)
         snr_db = draw.uniform(*np.maximum(SNRS_DB[kind], np.add((0, 6), background.least_snr_db)))
         # A piece may fall in a pause of either stem, which must not be turned up to full level.
