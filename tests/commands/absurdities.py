@@ -43,11 +43,17 @@ def attempt(job, place, value, cpu_s):
     """What is wrong with the outcome, if anything. A job that outlasts `cpu_s` is asked to stop."""
     import resource
 
+    def ask_to_stop(*_):
+        # Before a command starts and after it ends, the signal would kill the process itself.
+        if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            os.kill(os.getpid(), signal.SIGTERM)
+
     def limit():
         size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (size + MEMORY_BYTES,) * 2)
-        signal.signal(signal.SIGPROF, lambda *_: os.kill(os.getpid(), signal.SIGTERM))
-        signal.setitimer(signal.ITIMER_PROF, cpu_s)
+        signal.signal(signal.SIGPROF, ask_to_stop)
+        signal.setitimer(signal.ITIMER_PROF, cpu_s, cpu_s)
 
     words = words_of(job)
     if isinstance(place, str):
