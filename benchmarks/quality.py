@@ -10,7 +10,6 @@ from itertools import cycle, islice, product
 from pathlib import Path
 
 import numpy as np
-from pesq import pesq
 
 import unmask
 from benchmarks.peers import PEERS
@@ -56,6 +55,8 @@ def mixed(speech, noise, others, snrs_db):
 
 
 def scores(clean, x):
+    from pesq import pesq
+
     intelligibility = unmask.StoiReference(clean, RATE_HZ).both(x)
     return [*intelligibility, pesq(RATE_HZ, clean, x, "wb"), unmask.si_sdr(clean, x)]
 

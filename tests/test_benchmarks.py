@@ -1,6 +1,7 @@
 """A speed ratio means something only if the baseline does the job, and does it right."""
 
 import inspect
+import shutil
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ import soundfile
 import typer
 
 import unmask
-from benchmarks import plain, timing
+from benchmarks import plain, quality, timing
 from benchmarks.sweep import commands, functions
 from benchmarks.sweep.__main__ import cells, function_seconds
 from benchmarks.sweep.inputs import Inputs
@@ -73,3 +74,14 @@ def test_the_sweep_times_a_job_or_says_that_it_was_refused(tmp_path):
     short, enough = cells("modulation_spectrum", timed, sizes)
     assert short == "refused"
     assert float(enough) >= 0
+
+
+def test_quality_is_measured_on_a_few_files_of_ones_own(tmp_path, speech_folder, noise_file):
+    for folder, file in (("speech/anna", min(speech_folder.iterdir())), ("noise", noise_file)):
+        (tmp_path / folder).mkdir(parents=True)
+        shutil.copy(file, tmp_path / folder)
+    (tmp_path / "noise/notes.txt").write_text("Recorded in the kitchen.")
+    mixtures = list(quality.mixed(tmp_path / "speech", tmp_path / "noise", [], [0, 10]))
+    assert [snr_db for _, snr_db, *_ in mixtures] == [0] * 4 + [10] * 4
+    with pytest.raises(unmask.UnmaskError, match=r"1 talker\(s\), not of 3"):
+        next(quality.mixed(tmp_path / "speech", None, [2], [0]))

@@ -115,6 +115,13 @@ def test_the_rate_settles_as_if_the_earlier_steps_were_its_own_and_ends_near_zer
     assert whole.rate(39_999, 0) < 0.01
 
 
+@pytest.mark.parametrize("steps", [4_000, None])
+def test_a_short_run_that_carries_on_ends_as_one_long_run_would(steps):
+    whole, continued = loop.Schedule(1, 40_000, 1), loop.Schedule(100, steps, 1, 36_000)
+    for done in 100, 2_000, 3_900:
+        assert continued.rate(done, 1.5 * done) == pytest.approx(whole.rate(36_000 + done, 0))
+
+
 def test_the_vocoder_gives_the_pitch_that_it_is_asked_for():
     speech = read_mono(find_speech(TALKERS)[0].path, 16000)[:32000]
     voice = vocoder.analyse(speech / speech.std(), 16000)

@@ -35,8 +35,9 @@ Scores = dict[str, dict[str, float]]
 class Schedule:
     """Training lasts `steps` if they are given, which is repeatable, and otherwise `minutes`.
 
-    The rate falls with the square root of the steps, among which `earlier_steps` count. Only its
-    last fall to zero depends on the length, so that may change while a run is under way.
+    The rate falls with the square root of the steps, and to zero over the last of them. In both,
+    `earlier_steps` count, so a short run does not shake up what a long one has settled. Only the
+    last fall depends on the length, so that may change while a run is under way.
     """
 
     minutes: float
@@ -49,7 +50,9 @@ class Schedule:
 
     def rate(self, steps: int, seconds: float, at_once: int = 1) -> float:
         """An update that learns from several steps `at_once` is less noisy, and may go further."""
-        remaining = (1 - self.share_done(steps, seconds)) / DECAY_SHARE
+        done = self.share_done(steps, seconds)
+        planned = self.steps or (steps / done if done else 1)  # At the pace so far.
+        remaining = (1 - done) * planned / (self.earlier_steps + planned) / DECAY_SHARE
         settled = self.learning_rate / math.sqrt(1 + (self.earlier_steps + steps) / SETTLING_STEPS)
         warmed = (steps / at_once + 1) / WARM_UP_UPDATES
         return settled * math.sqrt(at_once) * min(warmed, 1, remaining + 0.01)

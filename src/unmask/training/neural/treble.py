@@ -45,8 +45,7 @@ class Treble(nn.Module):
         sides = [functional.pad(contrast, (step, -step)) for step in (1, -1)]
         own = torch.cat([shape, contrast, *sides], -1).reshape(-1, 4, TREBLE_BANDS).transpose(1, 2)
         seen = torch.cat([*below, shape[..., :TRAINED_BANDS], contrast[..., :TRAINED_BANDS]], -1)
-        above = self.places[-1:].expand(TREBLE_BANDS - TRAINED_BANDS, -1)
-        places = torch.cat([self.places, above])
+        places = self.places[torch.arange(TREBLE_BANDS).clamp(max=TRAINED_BANDS - 1)]
         bands = self.own(own) + places + self.context(seen.flatten(0, 1))[:, None]
         bands = bands.relu().reshape(frames, -1, WIDTH)
         recalled, memory = self._recall(bands, memory)
