@@ -21,9 +21,15 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests of audio files and of the command need no marker of their own."""
+    """Tests of audio files and of the command need no marker of their own.
+
+    The manual's examples repeat those tests at length, so of them only the README's count.
+    """
     for item in items:
-        if "cli" in item.fixturenames or item.path.parent.name in ("audio", "batch"):
+        folder = item.path.parent.name
+        if folder == "examples" and "README" not in item.name:
+            continue
+        if "cli" in item.fixturenames or folder in ("audio", "batch"):
             item.add_marker("any_version")
 
 

@@ -1,6 +1,7 @@
 """Making long jobs short, for tests that run them whole."""
 
 from unmask.estimators.dbn import Schedule
+from unmask.reports.study import write_report
 from unmask.studies.snr_separability import run as separability
 from unmask.studies.window_duration import run as window_duration
 from unmask.studies.window_duration.design import Design
@@ -17,6 +18,14 @@ def shorten(monkeypatch):
     monkeypatch.setattr(separability, "QUICK_SEPARABILITY", small)
     monkeypatch.setattr("unmask.training.local_snr.POOL_SENTENCES", 6)
     monkeypatch.setattr("socketserver.BaseServer.serve_forever", lambda *_: None)
+    monkeypatch.setattr("unmask.studies.folder.write_report", _write_with_blank_figures)
+
+
+def _write_with_blank_figures(folder, report, *rest):
+    """Drawing is half of a tiny study's time, and the studies' own tests cover it."""
+    for plate in report.plates:
+        plate.figure.clear()
+    write_report(folder, report, *rest)
 
 
 def shorten_networks(monkeypatch):
