@@ -165,7 +165,9 @@ def test_training_and_validation_share_no_talker_or_sample():
     assert set(fewer.names) <= set(held_out.names)
 
 
-def test_the_loss_falls_with_the_noise_at_any_level():
+@pytest.mark.parametrize("network", [GeneralNetwork, LiveNetwork])
+def test_the_loss_falls_with_the_noise_at_any_level(network):
+    loss = Loss(**network.loss_weights)
     clean = torch.tensor(soundfile.read(find_speech(TALKERS)[0].path, 32000, dtype="float32")[0])[
         None
     ]
@@ -173,7 +175,7 @@ def test_the_loss_falls_with_the_noise_at_any_level():
     losses = np.array(
         [
             [
-                Loss()(k * clean, k * (clean + noise), k * (clean + g * noise))
+                loss(k * clean, k * (clean + noise), k * (clean + g * noise))
                 for g in (1, 0.3, 0.1, 0)
             ]
             for k in (1, 100)

@@ -103,6 +103,7 @@ class GeneralNetwork(nn.Module):
 
     stfts = (Stft(treble=True),)
     state_shapes: ClassVar[dict[str, tuple[int, ...]]] = {}
+    loss_weights: ClassVar = {"disturbance": 0.22, "snr": 0.3}
 
     def __init__(self) -> None:
         super().__init__()

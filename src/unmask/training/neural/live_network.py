@@ -1,6 +1,7 @@
 """The network of the `live` model: causal, and small enough to run every 4 ms."""
 
 import math
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -47,6 +48,8 @@ class LiveNetwork(nn.Module):
     # Examples take turns at these delays.
     stfts = tuple(Stft(delay_ms=delay_ms, hop_ms=4, treble=True) for delay_ms in (8, 8, 8, 5))
     state_shapes = STATE
+    # Intelligibility counts for more than in `general`, as it does in a hearing aid.
+    loss_weights: ClassVar = {"disturbance": 0.12, "snr": 0.05}
     seen: Tensor
 
     def __init__(self) -> None:

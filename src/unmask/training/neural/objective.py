@@ -47,14 +47,17 @@ class TorchStft(nn.Module):
 
 
 class Loss(nn.Module):
-    """Spectral error and disturbance for quality, correlation for intelligibility, and SNR."""
+    """Spectral error and disturbance for quality, correlation for intelligibility, and SNR.
+
+    The two weights are relative to the correlation's, and that of the SNR is for each decibel.
+    """
 
     bands: Tensor
     barks: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, disturbance: float, snr: float) -> None:
         super().__init__()
-        self.stft = TorchStft(Stft())
+        self.stft, self._disturbance_weight, self._snr_weight = TorchStft(Stft()), disturbance, snr
         self.register_buffer("bands", _members(150 * 2 ** ((np.arange(17) - 0.5) / 3)))
         barks = _members(600 * np.sinh(np.linspace(0.9, 19.7, 45) / 6))
         self.register_buffer("barks", barks, persistent=False)
@@ -69,7 +72,8 @@ class Loss(nn.Module):
         spectral = (error.square().mean((1, 2)) + 1e-4).sqrt()
         correlation = _envelope_correlation(target @ self.bands, estimate @ self.bands)
         disturbance = _disturbance(target @ self.barks, estimate @ self.barks)
-        return (2.5 * spectral + 0.12 * disturbance - correlation - 0.05 * snr_db).mean()
+        quality = 2.5 * spectral + self._disturbance_weight * disturbance
+        return (quality - correlation - self._snr_weight * snr_db).mean()
 
     def _power(self, audio: Tensor) -> Tensor:
         spectra = self.stft(audio)
@@ -131,7 +135,8 @@ class Enhancer(nn.Module):
 
     def __init__(self, network: Any) -> None:
         super().__init__()
-        self.network, self.stft, self.objective = network, TorchStft(*network.stfts), Loss()
+        self.network, self.stft = network, TorchStft(*network.stfts)
+        self.objective = Loss(**network.loss_weights)
 
     def forward(self, noisy: Tensor) -> Tensor:
         spectra = self.stft(noisy)
