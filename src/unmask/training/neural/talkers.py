@@ -58,16 +58,33 @@ def _remade(remake: Callable[[Array, Draw], Array]) -> Source:
 excited, sung, held, whispered = map(
     _remade, (vocoder.excited, vocoder.sung, vocoder.held, vocoder.whispered)
 )
-SHARES: dict[Source, float] = {
-    ordinary: 73,
-    raised: 4,
-    excited: 3.5,
-    sung: 6,
-    held: 2.5,
-    whispered: 0.5,
-    unusual: 6,
-    together: 4.5,
-}
+RARE: dict[Source, float] = {raised: 2, excited: 2, sung: 4, held: 5, whispered: 0.3, unusual: 5}
+
+
+def rare(material: Material, draw: Draw) -> Array:
+    return draw.pick(RARE)(material, draw)
+
+
+def in_turns(material: Material, draw: Draw) -> Array:
+    """Speech that a cry or a note interrupts. Beside speech, those are easily taken for noise."""
+    level = gain(draw.uniform(-8, 8))
+    voices = [at_unit_rms(ordinary(material, draw)), at_unit_rms(rare(material, draw)) * level]
+    turns: list[Array] = []
+    while (missing := draw.length - sum(map(len, turns))) > 0:
+        length = round(draw.log_uniform(0.7, 4) * draw.rate_hz)
+        start, voices = draw.rng.integers(max(draw.length - length, 0) + 1), voices[::-1]
+        turn = _faded(voices[0][start : start + length], draw.log_uniform(0.015, 0.15), draw)
+        pause = round(draw.log_uniform(0.01, 0.6) * draw.rate_hz)
+        turns.append(np.pad(turn, (0, pause))[:missing])
+    return np.roll(np.concatenate(turns), draw.rng.integers(draw.length))
+
+
+def _faded(x: Array, seconds: float, draw: Draw) -> Array:
+    rise = np.arange(len(x), dtype=np.float32) / (seconds * draw.rate_hz)
+    return x * np.minimum(rise, rise[::-1]).clip(max=1)
+
+
+SHARES: dict[Source, float] = {ordinary: 69, rare: 10, in_turns: 17, together: 4}
 
 
 def talk(material: Material, draw: Draw) -> Talk:

@@ -44,6 +44,7 @@ SETS: dict[str, tuple[int, Source, Source, tuple[float, ...]]] = {
     "unusual": (1, talkers.unusual, noises.plain, CLEAN_DB),
     "sung": (1, talkers.sung, noises.plain, CLEAN_DB),
     "held": (1, talkers.held, noises.plain, CLEAN_DB),
+    "in_turns": (2, talkers.in_turns, noises.plain, (20, 60)),
 }
 
 

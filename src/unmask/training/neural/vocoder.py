@@ -37,7 +37,7 @@ class Voice:
 def excited(speech: Array, draw: Draw) -> Array:
     voice = analyse(speech, draw.rate_hz)
     semitones = voice.semitones * draw.uniform(0.8, 2.2)
-    return _synthesise(replace(voice, semitones=semitones), draw.log_uniform(220, 700), draw)
+    return _synthesise(replace(voice, semitones=semitones), draw.log_uniform(220, 800), draw)
 
 
 def whispered(speech: Array, draw: Draw) -> Array:
@@ -54,11 +54,11 @@ def sung(speech: Array, draw: Draw) -> Array:
     lengths = np.ceil(rng.lognormal(np.log(draw.uniform(25, 90)), 0.6, frames)).astype(int)
     notes = np.repeat(np.rint(rng.normal(0, 3.5, frames)), lengths)[:frames]
     melody = ndimage.gaussian_filter1d(notes, draw.uniform(1.5, 7)) + _unsteadiness(frames, draw)
-    return _synthesise(replace(voice, semitones=melody), draw.log_uniform(130, 800), draw)
+    return _synthesise(replace(voice, semitones=melody), draw.uniform(130, 950), draw)
 
 
 def held(speech: Array, draw: Draw) -> Array:
-    """One loud vowel lasts for seconds."""
+    """One loud vowel lasts for seconds, as a note or as a cry that rises and falls."""
     voice = analyse(speech, draw.rate_hz)
     frames = len(voice.voicing)
     vowel = np.argmax((voice.envelopes.max(1) + 20 * voice.voicing)[: frames // 2])
@@ -66,8 +66,10 @@ def held(speech: Array, draw: Draw) -> Array:
     lengths[max(vowel - 1, 0) : vowel + 2] = draw.uniform(2, 7) * FRAME_RATE_HZ / 3
     voice, slow = voice.at(_slowed(lengths)), replace(draw, length=frames, rate_hz=FRAME_RATE_HZ)
     envelopes = voice.envelopes + slow.wander(3)[:, None] * draw.uniform(0.03, 0.2)
-    voice = Voice(envelopes, voice.semitones + _unsteadiness(frames, draw), voice.voicing)
-    return _synthesise(voice, draw.log_uniform(85, 650), draw)
+    glide = ndimage.gaussian_filter1d(slow.wander(2), 10) * draw.uniform(0, 3) * draw.chance(0.4)
+    voice = Voice(envelopes, voice.semitones + glide + _unsteadiness(frames, draw), voice.voicing)
+    pitch_hz = draw.log_uniform(*draw.pick({(85, 500): 2, (500, 1200): 3}))
+    return _synthesise(voice, pitch_hz, draw)
 
 
 def analyse(speech: Array, rate_hz: int) -> Voice:
@@ -127,7 +129,7 @@ def _synthesise(voice: Voice, pitch_hz: float, draw: Draw) -> Array:
     window = signal.windows.hann(HOPS_PER_FRAME * hop, sym=False).astype(np.float32)
     sources = (_pulses(contour, draw), draw.white())
     pulses, breath = (fft.rfft(_frames(x, hop) * window) for x in sources)
-    breathy = (draw.log_uniform(0.005, 0.08) + (hz / draw.log_uniform(4500, 14000)) ** 2).clip(0, 1)
+    breathy = (draw.log_uniform(0.002, 0.08) + (hz / draw.log_uniform(4500, 25000)) ** 2).clip(0, 1)
     periodic = (voice.voicing[:, None] * (1 - breathy**2)).astype(np.float32)
     source = pulses * np.sqrt(periodic) + breath * np.sqrt(1 - periodic)
     hops = (fft.irfft(source * np.exp(fft.rfft(cepstrum))) * window).reshape(frames, -1, hop)
