@@ -31,15 +31,14 @@ def pairs_in(folder):
 
 
 def mixed(speech, noise, others, snrs_db):
-    """A noise is a file or folder in `noise`, or a number of other talkers at equal levels."""
+    """A noise is `noise`, a file or folder in it, or a number of other talkers at equal levels."""
     sentences = list(islice(all_sentences(find_speech(speech), RATE_HZ, 0), MOST_SENTENCES))
     found, needed = len({one.talker for one in sentences}), 1 + max(others, default=0)
     if found < needed:
         raise unmask.UnmaskError(f"{speech} has sentences of {found} talker(s), not of {needed}")
     turns, rng = cycle(sentences), np.random.default_rng(0)
-    places = (
-        {noise / path.relative_to(noise).parts[0] for path in find_audio(noise)} if noise else ()
-    )
+    files = find_audio(noise) if noise else ()
+    places = {noise.joinpath(*path.relative_to(noise).parts[:1]) for path in files}
     noises = [unmask.load_noise(path, RATE_HZ) for path in sorted(places)]
     for masker, snr_db, _ in product([*noises, *others], snrs_db, range(SENTENCES_PER_CELL)):
         sentence = next(turns)
