@@ -130,7 +130,7 @@ class Model:
                 return model
         raise UnmaskError(
             f"this model needs a delay of {least_ms:.2f} ms at {rate_hz} Hz, not {delay_ms:g}; "
-            'allow more, or use the model "live", which runs at 5 to 8 ms'
+            'the model "live" runs at 5 to 8 ms'
         )
 
 
