@@ -85,8 +85,9 @@ def test_blocks_do_not_matter_and_silence_stays_silent(speech, causal, cuts):
 
 @pytest.mark.parametrize("causal", [False, True])
 def test_an_offset_hides_no_hum(speech, causal):
-    x = speech[: 8 * RATE_HZ] + np.float32(0.1)
-    error = without_tones(x + comb(len(x), 50, 5), causal) - x
+    x, offset = speech[: 8 * RATE_HZ], np.float32(0.1)
+    wanted = x if causal else x + offset  # A stream's short windows could not bear it.
+    error = without_tones(x + offset + comb(len(x), 50, 5), causal) - wanted
     assert level_db(error[3 * RATE_HZ :]) < -53 - 12
 
 

@@ -72,16 +72,24 @@ def _basis(cycles: tuple[float, ...], hop: int) -> Array:
     return np.concatenate([waves * rise, waves * (1 - rise)], 1).view(np.float32)
 
 
+def _pause(lines: int) -> Steps[None]:
+    """One line is so little work that pausing for it would leave too much for the end."""
+    if lines > 1:
+        yield
+
+
 def measure(x: Array, cycles: tuple[float, ...], hop: int) -> Steps[Lines]:
     """Whatever lies near each frequency, speech included."""
     hops = x[: len(x) // hop * hop].reshape(-1, hop)
     starts = _hop_phasors(cycles, hop, np.arange(len(hops))).conj() * (2 / hop)
     basis = _basis(cycles, hop)
-    if len(cycles) > 1:
-        yield
-    rising, falling = np.split((hops @ basis).view(np.complex64), 2, axis=1)
+    yield from _pause(len(cycles))
+    sums = hops[:, : hop // 2] @ basis[: hop // 2]
+    yield from _pause(len(cycles))
+    sums += hops[:, hop // 2 :] @ basis[hop // 2 :]
     yield
-    return Lines(cycles, hop, (rising * starts)[:-1] + (falling * starts)[1:])
+    rising, falling = sums.view(np.complex64).reshape(len(hops), 2, -1).swapaxes(0, 1) * starts
+    return Lines(cycles, hop, rising[:-1] + falling[1:])
 
 
 def power(z: Array) -> Array:
@@ -104,7 +112,7 @@ def _kernels(frames: int) -> tuple[Array, Array, Array]:
     return earlier, earlier.T.copy(), np.exp(-((lags / BLUR_FRAMES) ** 2).clip(max=30) / 2)
 
 
-def coherence(z: Array, numbers: Array, widest: float) -> tuple[Array, Array]:
+def coherence(z: Array, numbers: Array, widest: float) -> Steps[tuple[Array, Array]]:
     """For each stretch of 4 s: how steadily these harmonics turn together, and how fast.
 
     Turns are in radians a frame, for harmonic 1, and at most `widest`. Only phases count, so loud
@@ -115,6 +123,7 @@ def coherence(z: Array, numbers: Array, widest: float) -> tuple[Array, Array]:
     taper = np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size)
     phases = (z / np.sqrt(_local_power(z))).T[:, starts[:, None] + np.arange(size)] * taper
     strength = power(np.fft.fft(phases, _GRID, norm="ortho")) * (_GRID / (taper @ taper))
+    yield from _pause(len(numbers))
     reach = int(widest * _GRID * numbers[-1] / (2 * np.pi))
     offsets = np.arange(-reach, reach + 1) / numbers[-1]
     bins = np.rint(np.outer(numbers, offsets)).astype(int)
@@ -135,9 +144,9 @@ def follow(measured: Lines, numbers: Array, turns: Array) -> Steps[Lines]:
     for remaining in (2, 1, 0):
         drift = phasors(np.outer(turns.cumsum(), numbers))
         still = z * drift.conj()
-        steady, certainty = _steady_part(still, 1 / rest)
-        if len(numbers) > 1:
-            yield
+        yield from _pause(len(numbers))
+        steady, certainty = yield from _steady_part(still, 1 / rest)
+        yield
         # Frames that the lines explain well count most: they are the pauses.
         rest = _local_power(still - steady) + 1e-3 * power(steady).max(0)
         if remaining:
@@ -150,7 +159,7 @@ def follow(measured: Lines, numbers: Array, turns: Array) -> Steps[Lines]:
     return replace(measured, amplitudes=steady * drift, last_turn=turns[-1] * numbers)
 
 
-def _steady_part(z: Array, weights: Array) -> tuple[Array, Array]:
+def _steady_part(z: Array, weights: Array) -> Steps[tuple[Array, Array]]:
     """Weighted means over time, and from 0 to 1 how sure it is that each is more than chance.
 
     Where a line starts or stops, a mean from one side only explains the frames better.
@@ -162,6 +171,7 @@ def _steady_part(z: Array, weights: Array) -> tuple[Array, Array]:
     totals = [one @ weights + _TINY for one in (earlier, later)]
     total = np.array([totals[0] + totals[1], *totals])
     means = np.array([sums[0] + sums[1], *sums]) / total
+    yield from _pause(z.shape[1])
     misfit = np.log(power((z - means)[..., :FIRST]) * scale[:FIRST] + 1e-3).sum(2) @ blur
     misfit[0] -= 2 * blur.sum(0) ** 0.5 * min(z.shape[1], FIRST) ** 0.5
     # At either end of the frames, one side has too few.

@@ -36,21 +36,33 @@ class Search:
     def find(self, x: Array) -> Steps[list[Lines]]:
         if len(x) < FEWEST_FRAMES * self.hop:
             return []
-        x = x - x.mean()  # An offset would pass for a lasting main sound.
+        offset = x.mean()
+        x = x - offset  # It would pass for a lasting main sound.
+        yield
         hops = x[: len(x) // self.hop * self.hop].reshape(-1, self.hop)
         powers = np.sort(np.vecdot(hops, hops)) / self.hop
         self._loud = max(self._loud, float(powers[len(powers) * 19 // 20]))
-        if not powers[-1]:
-            return []
-        unit = np.float32(np.sqrt(self._loud or powers[-1]))
-        x /= unit
-        yield
+        found = []
+        if powers[-1]:
+            unit = np.float32(np.sqrt(self._loud or powers[-1]))
+            x /= unit
+            yield
+            for one in (yield from self._lines(x)):
+                found.append(replace(one, amplitudes=one.amplitudes * unit))
+        if self._predicts and offset**2 > self._loud:  # Short windows leak it into every bin.
+            found.append(Lines((0.0,), self.hop, np.full((1, 1), offset, np.complex64)))
+        return found
+
+    def _lines(self, x: Array) -> Steps[list[Lines]]:
+        """`x` is relative to the loudest sound, and may be changed."""
         lasting = yield from self._lasting_spectrum(x)
         if lasting.sum() > 0.25:  # What lasts is the main sound, such as a long note.
             return []
         pitch_hz, found = yield from self._mains(x)
-        wandering_hz = []
-        for peak_hz in self._other_lines_hz(lasting, pitch_hz):
+        yield
+        peaks_hz, wandering_hz = self._other_lines_hz(lasting, pitch_hz), []
+        yield
+        for peak_hz in peaks_hz:
             hz, scores = yield from self._pitch_hz(x, peak_hz, 1, 8)
             if peak_hz > VOICES_BELOW_HZ and not self._predicts and scores.min() < STEADY:
                 wandering_hz.append(peak_hz)
@@ -63,7 +75,7 @@ class Search:
                 x -= one.first(len(x))
             taken = len(found)
             found.append((yield from self._notch(x, peak_hz)))
-        return [replace(one, amplitudes=one.amplitudes * unit) for one in found]
+        return found
 
     @property
     def _top_hz(self) -> float:
@@ -90,7 +102,8 @@ class Search:
         """The pitch of steady harmonics near this one, or 0, and their scores."""
         numbers = np.arange(1, count + 1)
         measured = yield from self._measure(x, near_hz, numbers)
-        scores, turns = lines.coherence(measured.amplitudes, numbers, self._radians(within_hz))
+        widest = self._radians(within_hz)
+        scores, turns = yield from lines.coherence(measured.amplitudes, numbers, widest)
         yield
         if scores.max() < COHERENT:
             return 0, scores
@@ -102,10 +115,8 @@ class Search:
         for first in range(0, count, AT_ONCE):
             parts.append((yield from self._measure(x, pitch_hz, numbers[first : first + AT_ONCE])))
         z = np.concatenate([part.amplitudes for part in parts], 1)
-        lowest = slice(FIRST)
-        turns = lines.coherence(
-            z[:, lowest], numbers[lowest], self._radians(2 if count == 1 else 0.4)
-        )[1]
+        widest = self._radians(2 if count == 1 else 0.4)
+        _, turns = yield from lines.coherence(z[:, :FIRST], numbers[:FIRST], widest)
         yield
         cycles = sum((part.cycles for part in parts), ())
         steady = yield from lines.follow(Lines(cycles, self.hop, z), numbers.astype("f"), turns)
@@ -127,9 +138,12 @@ class Search:
         frames = x[: len(x) // size * size].reshape(-1, size)
         frames = frames[:: -(-len(frames) // (16 if self._predicts else 48))]
         window = np.sin(np.pi * np.arange(size, dtype=np.float32) / size) ** 2
-        spectra = lines.power(np.fft.rfft(frames * window, norm="forward"))
+        halves = []
+        for half in np.array_split(frames * window, 2):
+            yield
+            halves.append(lines.power(np.fft.rfft(half, norm="forward")))
         yield
-        lasting = _lower_quartile(spectra)
+        lasting = _lower_quartile(spectra := np.concatenate(halves))
         voiced = round(VOICES_BELOW_HZ * size / self._rate_hz)
         if len(spectra) > 24:
             thirds = np.array_split(spectra[:, voiced:], 3)

@@ -14,9 +14,10 @@ from unmask.stages import Runner, join
 
 # All in hops of 50 ms.
 WINDOW, OVERLAP = 320, 40
-HISTORY, DELAY = 80, 4
+HISTORY, DELAY = 80, 5
 PERIOD, IDLE_PERIOD, EAGER_FOR = 8, 40, 80
 STEPS = 12  # Of a search, in each hop: one for each block of 4 ms.
+HASTE = 3  # So many times as many in its last hop, which only a search with many lines needs.
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,8 @@ class _Predicting:
 
     def process(self, block: Array) -> Array:
         if self._work:
-            deque(islice(self._work, -(-len(block) * STEPS // self._hop)), 0)
+            steps = STEPS * (HASTE if self._hops + 1 == self._due else 1)
+            deque(islice(self._work, -(-len(block) * steps // self._hop)), 0)
         if len(block) < self._hop - self._filled:
             return self._within_hop(block)
         done = []
@@ -147,7 +149,9 @@ class _Predicting:
             self._due = self._hops + DELAY
 
     def _predict(self, history: list[Array], now: int) -> Steps[None]:
-        found = yield from self._search.find(join(*history))
+        heard = join(*history)
+        yield
+        found = yield from self._search.find(heard)
         self._next_search = now + (PERIOD if found or now < EAGER_FOR else IDLE_PERIOD)
         if not found:
             return

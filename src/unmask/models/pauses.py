@@ -9,6 +9,7 @@ FALLS_DB = (25, 45)
 STRETCH_S = 0.25
 SPEECH_MEMORY = 40  # Stretches with speech in them.
 SETTINGS = {"under_speech_db": UNDER_SPEECH_DB, "falls_db": FALLS_DB, "stretch_s": STRETCH_S}
+_UNDER_SPEECH = 10 ** (-UNDER_SPEECH_DB / 10)
 _HIGHEST, _LOWEST = (10 ** (-fall_db / 20) for fall_db in FALLS_DB)
 
 
@@ -21,8 +22,8 @@ class PauseFloor:
 
     def __init__(self, hop_s: float) -> None:
         self._stretch = self._missing = round(STRETCH_S / hop_s)
-        self._features: list[Array] = []
-        self._masks: list[Array] = []
+        self._heard: list[float] = []  # The energy of each frame in this stretch.
+        self._kept: list[float] = []
         self._speech, self._stretches = 0.0, 0
 
     def apply(self, features: Array, mask: Array) -> None:
@@ -31,32 +32,25 @@ class PauseFloor:
             frames = self._missing
             self.apply(features[:, :frames], mask[:, :frames])
             features, mask = features[:, frames:], mask[:, frames:]
-        room = self._speech * 10 ** (-UNDER_SPEECH_DB / 10)
-        if mask.shape[1] == 1:  # As in a stream, where each microsecond counts.
-            energy = float(np.vdot(features, features).real)
-            floor: float | Array = min(max((room / (energy + 1e-30)) ** 0.5, _LOWEST), _HIGHEST)
-        else:
-            frames_first = np.ascontiguousarray(features.T)  # Sums round by the layout.
-            energies = np.vecdot(frames_first, frames_first).real
-            floor = np.sqrt(room / (energies.astype(float) + 1e-30)).clip(_LOWEST, _HIGHEST)
-        np.maximum(mask.real, floor, out=mask.real)
-        self._features.append(features)
-        self._masks.append(mask)
+        room, gains, heard = self._speech * _UNDER_SPEECH, mask.real, _energies(features)
+        floors = [min(max((room / (one + 1e-30)) ** 0.5, _LOWEST), _HIGHEST) for one in heard]
+        np.maximum(gains, np.array(floors, gains.dtype), out=gains)
+        self._heard += heard
+        self._kept += _energies(features * gains)
         self._missing -= mask.shape[1]
         if not self._missing:
             self._end_stretch()
 
     def _end_stretch(self) -> None:
-        features, mask = (
-            np.ascontiguousarray(np.concatenate(parts, 1).T)
-            for parts in (self._features, self._masks)
-        )
-        self._features, self._masks, self._missing = [], [], self._stretch
-        heard, kept = (
-            float(np.vdot(x, x).real) / self._stretch for x in (features, features * mask.real)
-        )
+        heard, kept = sum(self._heard) / self._stretch, sum(self._kept) / self._stretch
+        self._heard, self._kept, self._missing = [], [], self._stretch
         # Much quieter sound counts only if it is clearly speech, so a pause leaves the level alone.
         least_share = 0.05 if kept > 0.003 * self._speech else 0.5
         if kept > least_share * heard:
             self._stretches = min(self._stretches + 1, SPEECH_MEMORY)
             self._speech += (kept - self._speech) / self._stretches
+
+
+def _energies(units: Array) -> list[float]:
+    frames_first = np.ascontiguousarray(units.T)  # Sums round by the layout.
+    return np.vecdot(frames_first, frames_first).real.tolist()
