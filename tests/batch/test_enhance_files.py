@@ -309,7 +309,7 @@ def test_the_command_says_whether_channels_were_linked(cli, tmp_path):
     found = cli(*inputs)
     assert [one["linked"] for one in json.loads(found.stdout)["files"]] == [1, 0]
     assert "tracks.wav: channels cleaned apart" in found.stderr
-    assert "pair.wav: channels hear the same speech" in found.stderr
+    assert "pair.wav: no separate tracks, so channels share one mask" in found.stderr
     assert cli(*inputs, "--link", "ON").returncode == 1
     forced = cli(*inputs, "--link", "ON", "--overwrite")
     assert [one["linked"] for one in json.loads(forced.stdout)["files"]] == [1, 1]

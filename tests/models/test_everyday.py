@@ -40,17 +40,32 @@ def test_a_high_voice_is_kept(talkers, model):
         assert unmask.stoi(voice, unmask.enhance(voice, RATE_HZ, model), RATE_HZ) > 0.98
 
 
-@models
-def test_a_held_vowel_keeps_its_level(model):
-    time_s = np.arange(4 * RATE_HZ) / RATE_HZ
-    pitch_hz = 190 * (1 + 0.008 * np.sin(33 * time_s) + 0.004 * np.sin(5 * time_s))
-    vowel = np.diff(np.cumsum(pitch_hz) / RATE_HZ % 1, prepend=0)
+def held_vowel(pitch_hz, seconds):
+    time_s = np.arange(seconds * RATE_HZ) / RATE_HZ
+    pitch_hz = pitch_hz * (1 + 0.008 * np.sin(33 * time_s) + 0.004 * np.sin(5 * time_s))
+    phase = 2 * np.pi * np.cumsum(pitch_hz) / RATE_HZ
+    vowel = sum(np.cos(k * phase) for k in range(1, int(7900 / pitch_hz.max()) + 1))
     vowel = signal.lfilter([1], [1, -0.9], vowel)
     for formant_hz in 750, 1250, 2700:
         pole = 0.975 * np.exp(2j * np.pi * formant_hz / RATE_HZ)
         vowel = signal.lfilter([1], np.poly([pole, pole.conj()]), vowel)
-    x = np.pad(at_level(vowel, -26), 4000) + noise(len(vowel) + 8000, -70)
+    return np.pad(at_level(vowel * signal.windows.tukey(len(vowel), 0.08), -26), 4000)
+
+
+@models
+def test_a_held_vowel_keeps_its_level(model):
+    vowel = held_vowel(190, 4)
+    x = vowel + noise(len(vowel), -70)
     assert level_db(unmask.enhance(x, RATE_HZ, model)) > level_db(x) - 1
+
+
+@models
+def test_a_large_offset_costs_no_intelligibility(talkers, model):
+    speech = np.tile(join(*talkers), 2)
+    x, late = speech + noise(len(speech), -30), slice(6 * RATE_HZ, None)
+    plain, offset = (unmask.enhance(x + shift, RATE_HZ, model)[late] for shift in (0, 0.8))
+    before, after = (unmask.stoi(speech[late], y, RATE_HZ) for y in (plain, offset))
+    assert after > before - 0.02
 
 
 @models
@@ -115,6 +130,22 @@ def test_ears_share_a_mask_that_costs_the_better_one_nothing(talkers, model):
     alone = unmask.enhance(ears[1], RATE_HZ, model)
     assert shared_part > 0.9
     assert unmask.stoi(speech, together[1], RATE_HZ) > unmask.stoi(speech, alone, RATE_HZ) - 0.005
+
+
+@models
+def test_a_shadowed_ear_in_diffuse_noise_costs_the_better_one_little(talkers, model):
+    speech = join(*talkers)
+    ears = np.array([speech + noise(len(speech), -25), speech / 2 + noise(len(speech), -25, 1)])
+    together, alone = (unmask.enhance(ears, RATE_HZ, model, link=link)[0] for link in ("on", "off"))
+    assert unmask.stoi(speech, together, RATE_HZ) > unmask.stoi(speech, alone, RATE_HZ) - 0.005
+
+
+@models
+def test_a_shared_mask_keeps_a_talker_who_is_only_in_the_noisier_channel(talkers, model):
+    host, guest = join(talkers[0], 0 * talkers[1]), join(0 * talkers[0], talkers[1])
+    tracks = np.array([host + noise(len(host), -80), guest + noise(len(host), -40, 1)])
+    y = unmask.enhance(tracks, RATE_HZ, model, link="on")
+    assert unmask.stoi(guest, y[1], RATE_HZ) > unmask.stoi(guest, tracks[1], RATE_HZ) - 0.01
 
 
 def test_an_unknown_link_is_refused():

@@ -131,7 +131,7 @@ def _say_how_linked(results: "list[FileResult]") -> None:
         print(f"note: {path}: channels cleaned apart{when}, as separate tracks", file=sys.stderr)
     if shared := [path for path, part in linked.items() if part is not None and part >= 0.9]:
         which = shared[0] if len(shared) == 1 else f"{len(shared)} files"
-        print(f"note: {which}: channels hear the same speech, and share one mask", file=sys.stderr)
+        print(f"note: {which}: no separate tracks, so channels share one mask", file=sys.stderr)
 
 
 def _summary(statuses: Counter[str], dry_run: bool) -> str:

@@ -4,7 +4,7 @@ Ears and microphone pairs share one, which keeps their differences in time and l
 hold different talkers do not, or each talker would let the others' noise through.
 """
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -16,6 +16,7 @@ ALIKE = 0.55  # Two talkers' cleaned spectra have a cosine of about 0.3, and two
 FARTHEST_DB = 15  # A head's shadow is less than this, and what bleeds between tracks is more.
 MEMORY_S = 30
 DOUBT = 0.003  # While less than this share of the sound is kept, nothing has been heard.
+SNR_MEMORY_S = 1
 
 
 class Linker:
@@ -25,9 +26,10 @@ class Linker:
     """
 
     def __init__(self, link: Link, channels: int, hop_s: float, segment: int) -> None:
-        self._link, self._segment = link, segment
+        self._link, self._segment = link, segment if link == Link.AUTO else 1
         self._forgetting = segment * hop_s / MEMORY_S
         self._evidence = np.zeros((channels, channels + 1))
+        self._recent, self._retained = np.zeros((2, channels)), 1 / (1 + hop_s / SNR_MEMORY_S)
         self._waiting: list[Array] = []
         self._speech = np.zeros(2)  # Its energy where channels were apart, and where shared.
         self.is_shared = link != Link.OFF
@@ -39,8 +41,8 @@ class Linker:
         return float(self._speech[1] / total if total else self.is_shared)
 
     def process(self, levels: Array, masks: Array, last: bool = False) -> Array:
-        if self._link != Link.AUTO:
-            return masks if self._link == Link.OFF else _shared(levels, masks)
+        if self._link == Link.OFF:
+            return masks
         if self._waiting:
             levels, masks = (
                 map(join, self._waiting, (levels, masks)) if masks.size else self._waiting
@@ -57,21 +59,34 @@ class Linker:
 
     def _linked(self, levels: Array, masks: Array) -> Array:
         size = min(self._segment, masks.shape[2])
-        links = self._decide(levels, masks.real, size)
-        if links.all():
-            return _shared(levels, masks)
-        weights = _weights(levels, masks)
+        heard = np.ascontiguousarray(levels.transpose(2, 0, 1))  # Sums round by the layout.
+        kept = np.multiply(heard, masks.real.transpose(2, 0, 1), order="C")
+        weights = self._weights(heard, kept)
+        if self._link == Link.ON or (links := self._decide(heard, kept, size)).all():
+            return np.broadcast_to(_shared(weights, masks), masks.shape)
         result = masks.copy()
         for channel, own in enumerate(links.repeat(size, 0).transpose(1, 2, 0)):
             if len(frames := np.flatnonzero(own.sum(0) > 1)):
                 chosen = weights[..., frames] * own[:, None, frames]
-                result[channel][:, frames] = (chosen * masks[..., frames]).sum(0) / chosen.sum(0)
+                result[channel][:, frames] = _shared(chosen, masks[..., frames])
         return result
 
-    def _decide(self, levels: Array, gains: Array, size: int) -> Array:
+    def _weights(self, heard: Array, kept: Array) -> Array:
+        """Each channel's recent SNR, squared, so that the better ear decides and loses little.
+
+        Digital silence has no say, whatever gains an estimator gives it.
+        """
+        parts = np.array([kept, heard - kept])
+        energies = np.vecdot(parts, parts).swapaxes(0, 1)
+        sums = [*accumulate(energies, lambda a, b: a * self._retained + b, initial=self._recent)]
+        self._recent = sums[-1]
+        speech, noise = np.array(sums[1:]).swapaxes(0, 1)
+        snrs = speech / (noise + 1e-4 * speech + 1e-300)
+        weights = (snrs * snrs + 1e-20) * heard.any(2)
+        return weights.T[:, None].astype(np.float32)
+
+    def _decide(self, heard: Array, kept: Array, size: int) -> Array:
         """For each segment, which pairs of channels hear the same speech."""
-        heard = np.ascontiguousarray(levels.transpose(2, 0, 1))
-        kept = heard * gains.transpose(2, 0, 1)
         new = np.concatenate([kept @ kept.mT, np.vecdot(heard, heard)[..., None]], 2, dtype=float)
         new = new.reshape(-1, size, *new.shape[1:]).sum(1)
         growth = np.exp(min(self._forgetting, 0.5) * np.arange(1, len(new) + 1))[:, None, None]
@@ -87,22 +102,11 @@ class Linker:
         return links
 
 
-def _weights(levels: Array, masks: Array) -> Array:
-    """Squared local SNRs: the channel that hears a unit best decides it, and so loses nothing.
-
-    Digital silence has no say, whatever gains an estimator gives it.
-    """
-    weights = masks.real.clip(0, 1)
-    weights /= 1.01 - weights
-    weights *= weights
-    weights += 1e-20
-    weights *= levels.any(1, keepdims=True)
-    weights += 1e-30
-    return weights
-
-
-def _shared(levels: Array, masks: Array) -> Array:
-    weights = _weights(levels, masks)
+def _shared(weights: Array, masks: Array) -> Array:
+    """The weighted mean, except that speech of which any channel is sure always stays."""
+    shares = (weights / (weights.sum(0) + 1e-30))[1:]
     # Taken from the first mask, so that equal masks stay exactly as they are.
-    change = sum(weights[other] * (masks[other] - masks[0]) for other in range(1, len(masks)))
-    return np.broadcast_to(masks[0] + change / weights.sum(0), masks.shape)
+    shared = masks[0] + sum(shares * (masks[1:] - masks[0]))
+    surest = (masks.real * (weights > 0)).max(0).clip(max=1)
+    np.maximum(shared.real, surest * surest * surest, out=shared.real)
+    return shared
