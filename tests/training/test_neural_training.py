@@ -254,6 +254,17 @@ def test_training_the_treble_changes_nothing_below_it(tmp_path):
         unmask.train("live", (speech[0], 16000), hiss, steps=2, start_from="live", treble=True)
 
 
+def test_the_treble_hears_narrow_noise_an_octave_higher(tmp_path):
+    (noises := tmp_path / "noises").mkdir()
+    for rate_hz in 16000, 48000:
+        whistle = np.sin(2 * np.pi * 5000 / rate_hz * np.arange(4 * rate_hz))
+        soundfile.write(noises / f"{rate_hz}.wav", whistle / 4, rate_hz)
+    speech = read_mono(find_speech(TALKERS)[0].path, 48000), 48000
+    heard = load_material(speech, noises, tmp_path, silent, rate_hz=32000)[0].noise
+    spectra = (abs(np.fft.rfft(heard.read(*span), 32000)) for span in heard.spans)
+    assert [spectrum.argmax() for spectrum in spectra] == [10000, 5000]
+
+
 def test_a_new_network_learns_the_first_half_of_a_noise(noise, monkeypatch):
     monkeypatch.setattr(loop, "WARM_UP_UPDATES", 5)
     model = unmask.train("live", TALKERS, noise, steps=80)

@@ -63,17 +63,21 @@ def load_material(
 ) -> tuple[Material, Material]:
     """Training and validation material. Decoded audio is kept in `folder`.
 
-    At a higher rate than the usual one, only recordings that have such a rate are used.
+    At a higher rate than the usual one, only recordings that have such a rate are used. Such noise
+    is scarce, so the other training noise is played faster.
     """
 
-    def load(source: Source, tidy: Tidy, shortest_s: float = 0.25) -> Pool:
+    def load(source: Source, tidy: Tidy, shortest_s: float = 0.25, any_rate: bool = False) -> Pool:
         files = find_speech(source)
-        if rate_hz > RATE_HZ and not (files := [f for f in readable(files) if f.rate_hz > RATE_HZ]):
-            raise UnmaskError(f"{name_of(source)} has no treble; give recordings above 16 kHz")
+        if rate_hz > RATE_HZ:
+            files = [f for f in readable(files) if any_rate or f.rate_hz > RATE_HZ]
+            if not any(file.rate_hz > RATE_HZ for file in files):
+                raise UnmaskError(f"{name_of(source)} has no treble; give recordings above 16 kHz")
         return load_pool(files, folder, progress, tidy, rate_hz, shortest_s)
 
     noises = partial(load, tidy=as_it_is)
-    talkers, maskers = load(speech, really_clean), noises(noise).part(0, 1 if whole_noise else 0.5)
+    talkers = load(speech, really_clean)
+    maskers = noises(noise, any_rate=True).part(0, 1 if whole_noise else 0.5)
     responses = load(rooms, from_direct_sound, 0.01) if rooms else None
     training, validation = zip(
         talkers.split_by_name() or talkers.split_in_time(),

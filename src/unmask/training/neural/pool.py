@@ -105,7 +105,10 @@ def load_pool(
     rate_hz: int = RATE_HZ,
     shortest_s: float = 0.25,
 ) -> Pool:
-    """Decode and tidy the files into `folder`, unless they are there already."""
+    """Decode and tidy the files into `folder`, unless they are there already.
+
+    Above the usual rate, a file without treble is played faster, which gives it some.
+    """
     job = [*map(fingerprint, files), tidy.__name__, str(rate_hz)]
     key = hashlib.sha256("".join(job).encode()).hexdigest()[:16]
     path, index = folder / f"audio-{key}.f16", folder / f"audio-{key}.npy"
@@ -113,7 +116,8 @@ def load_pool(
         lengths = []
         with atomic_path(path) as partial, partial.open("wb") as output:
             for file in progress(files, "Decoding", len(files)):
-                samples = read_or_pass(file, rate_hz)
+                is_narrow = rate_hz > RATE_HZ and file.rate_hz <= RATE_HZ
+                samples = read_or_pass(file, RATE_HZ if is_narrow else rate_hz)
                 if samples is None or len(samples) < shortest_s * rate_hz or not np.ptp(samples):
                     lengths.append(0)
                     continue
