@@ -60,6 +60,15 @@ def test_a_held_vowel_keeps_its_level(model):
 
 
 @models
+@pytest.mark.parametrize("pitch_hz", [220, 590, 780, 990])
+def test_a_held_note_between_sentences_keeps_its_level(talkers, model, pitch_hz):
+    vowel = held_vowel(pitch_hz, 2)
+    x = join(talkers[0], vowel, talkers[1])
+    y = unmask.enhance(x + noise(len(x), -65), RATE_HZ, model)
+    assert level_db(y[3 * RATE_HZ : -3 * RATE_HZ]) > level_db(vowel) - 1
+
+
+@models
 def test_a_large_offset_costs_no_intelligibility(talkers, model):
     speech = np.tile(join(*talkers), 2)
     x, late = speech + noise(len(speech), -30), slice(6 * RATE_HZ, None)
